@@ -1,0 +1,1 @@
+//! Lifts CPython bytecode to Anabranch's IR.

@@ -1,0 +1,1 @@
+//! Finds unbound variables and dead code in Anabranch's IR.

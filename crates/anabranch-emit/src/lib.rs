@@ -1,0 +1,1 @@
+//! Emits Python from Anabranch's IR.

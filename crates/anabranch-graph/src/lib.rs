@@ -1,0 +1,1 @@
+//! Orders, dominance, loops and a data-flow solver for any directed graph.

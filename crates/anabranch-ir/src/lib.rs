@@ -1,0 +1,1 @@
+//! Anabranch's intermediate representation of Python, with its analyses and passes.

@@ -1,0 +1,1 @@
+//! Anabranch's Python bindings.

@@ -1,0 +1,1 @@
+//! Draws Anabranch's graphs as SVG, DOT, Mermaid, JSON and HTML.

@@ -1,0 +1,1 @@
+//! Control flow and data flow of Python: a library and a checker.
