@@ -1,0 +1,4 @@
+//! Every algorithm against its definition, written naively, on random graphs.
+
+mod dominance;
+mod naive;
