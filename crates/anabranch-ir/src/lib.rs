@@ -1,1 +1,34 @@
 //! Anabranch's intermediate representation of Python, with its analyses and passes.
+//!
+//! A [`Function`] is a graph of blocks of instructions, and [`Op`] says what each instruction
+//! means. Make one with a front end, a [`Builder`] or [`parse`]; check it with [`verify`].
+
+mod builder;
+mod compact;
+mod constant;
+mod edit;
+mod function;
+mod ids;
+mod info;
+mod keyword;
+mod names;
+mod origin;
+mod properties;
+mod syntax;
+mod version;
+
+pub use builder::{Builder, Position, PositionError, Target};
+pub use constant::{Builtin, Constant, MAX_CONSTANT_DEPTH, Real, Text};
+pub use function::{Definition, Edge, Function};
+pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, Value, Variable};
+pub use info::{
+    Execution, Form, Front, FunctionInfo, FunctionKind, ParameterKind, Storage, VariableInfo,
+    Visibility,
+};
+pub use origin::{Origin, Role, Span};
+pub use properties::{Immediate, ImmediateKind, Properties};
+pub use syntax::{
+    AwaitSite, BinaryOp, CompareOp, Conversion, EdgeKind, FunctionPart, Laziness, Op, Special,
+    TypeForm, UnaryOp,
+};
+pub use version::{PythonVersion, VersionError};

@@ -1,0 +1,357 @@
+//! Adds instructions at a position, and keeps exception edges exact while it does.
+
+use smallvec::SmallVec;
+
+use crate::constant::Constant;
+use crate::function::Function;
+use crate::ids::{Block, Inst, Value};
+use crate::origin::{Origin, Role, Span};
+use crate::syntax::{EdgeKind, Op};
+
+/// A block, and the values passed to its parameters.
+pub type Target<'a> = (Block, &'a [Value]);
+
+/// A place between instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// The start of a block, after the `catch` or `argument` instructions that must come first.
+    Start(Block),
+    /// The end of a block, before the instruction that ends it if there is one.
+    End(Block),
+    /// Just before an instruction.
+    Before(Inst),
+    /// Just after an instruction. If it ends its block because it can raise, on its normal edge.
+    After(Inst),
+}
+
+/// There is no such place.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PositionError {
+    /// The position is after a terminator.
+    #[error("nothing can follow `{0}`, which ends its block")]
+    AfterTerminator(&'static str),
+    /// The instruction was removed, or never placed.
+    #[error("the instruction is not in any block")]
+    Detached,
+}
+
+/// Builds a function, or adds to one.
+///
+/// Under a handler, an instruction that can raise gets its normal and unwind edges, and the
+/// builder goes on in the next block. After a terminator it has no position, and whatever is
+/// emitted then starts an unreachable block.
+pub struct Builder {
+    function: Function,
+    /// The block, and the index that the next instruction gets.
+    cursor: Option<(Block, usize)>,
+    handler: Option<Block>,
+    unwind_arguments: SmallVec<[Value; 8]>,
+    origin: Origin,
+}
+
+impl Builder {
+    /// A builder at the end of the entry block.
+    pub fn new(function: Function) -> Self {
+        let mut builder = Self {
+            function,
+            cursor: None,
+            handler: None,
+            unwind_arguments: SmallVec::new(),
+            origin: Origin::default(),
+        };
+        builder.enter(Block::ENTRY, builder.end_of(Block::ENTRY));
+        builder
+    }
+
+    /// The function so far.
+    #[inline]
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// The function, to declare variables, names, blocks and parameters. After moving
+    /// instructions through it, set the position again.
+    #[inline]
+    pub fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
+    /// Ends with `unreachable` each open block that nothing leads to, and gives the function.
+    pub fn finish(mut self) -> Function {
+        let function = &mut self.function;
+        let mut open: Vec<_> =
+            function.blocks().skip(1).filter(|&b| function.terminator(b).is_none()).collect();
+        if !open.is_empty() {
+            let mut entered = vec![false; function.block_count()];
+            for edge in function.blocks().flat_map(|block| function.edges(block)) {
+                entered[edge.target.index()] = true;
+            }
+            open.retain(|block| !entered[block.index()]);
+        }
+        for block in open {
+            let origin = Origin { role: Role::Implicit, ..Origin::default() };
+            let inst = function.make_inst(Op::Unreachable, &[], origin);
+            function.insert_inst(block, function.insts(block).len(), inst);
+        }
+        self.function
+    }
+
+    /// The block being filled, or `None` after a terminator.
+    #[inline]
+    pub fn current_block(&self) -> Option<Block> {
+        self.cursor.map(|(block, _)| block)
+    }
+
+    /// Adds an empty block.
+    #[inline]
+    pub fn create_block(&mut self) -> Block {
+        let block = self.function.add_block();
+        self.function.set_handler(block, self.handler);
+        block
+    }
+
+    /// Starts to fill an empty block, under the builder's present handler.
+    #[inline]
+    pub fn start_block(&mut self, block: Block) {
+        debug_assert!(self.function.insts(block).is_empty(), "{block} is already started");
+        self.function.set_handler(block, self.handler);
+        self.cursor = Some((block, 0));
+    }
+
+    /// Moves to a place in existing code, and takes on the handler in force there.
+    pub fn position(&mut self, position: Position) -> Result<(), PositionError> {
+        let (block, index) = match position {
+            Position::Start(block) => {
+                let leads = |&i: &Inst| matches!(self.function.op(i), Op::Catch | Op::Argument(_));
+                (block, self.function.insts(block).iter().rposition(leads).map_or(0, |i| i + 1))
+            }
+            Position::End(block) => (block, self.end_of(block)),
+            Position::Before(inst) => self.locate(inst)?,
+            Position::After(inst) => {
+                let (block, index) = self.locate(inst)?;
+                let op = self.function.op(inst);
+                if op.properties().is_terminator() {
+                    return Err(PositionError::AfterTerminator(op.word()));
+                }
+                if self.function.terminator(block) == Some(inst) {
+                    self.enter(block, index);
+                    self.cursor = Some((self.function.split_edge(block, 0), 0));
+                    return Ok(());
+                }
+                (block, index + 1)
+            }
+        };
+        self.enter(block, index);
+        Ok(())
+    }
+
+    /// The handler of what is emitted next.
+    #[inline]
+    pub fn handler(&self) -> Option<Block> {
+        self.handler
+    }
+
+    /// Sends the exceptions of what is emitted next to `handler`, whose code must begin with
+    /// `catch`. A block has one handler, so this may start a new block.
+    pub fn set_handler(&mut self, handler: Option<Block>) {
+        if handler == self.handler {
+            return;
+        }
+        if let Some((block, index)) = self.cursor {
+            // The instructions on either side keep the handler that they have.
+            if index < self.function.insts(block).len() {
+                let rest = self.cut(block, index);
+                let middle = self.create_block();
+                for (from, to) in [(block, middle), (middle, rest)] {
+                    self.link(from, to);
+                }
+                self.cursor = Some((middle, 0));
+            } else if index > 0 {
+                self.split_block();
+            }
+        }
+        self.handler = handler;
+        self.unwind_arguments.clear();
+        if let Some(block) = self.current_block() {
+            self.function.set_handler(block, handler);
+        }
+    }
+
+    /// What unwind edges pass to the handler's parameters, until the handler changes.
+    pub fn set_unwind_arguments(&mut self, arguments: &[Value]) {
+        self.unwind_arguments.clear();
+        self.unwind_arguments.extend_from_slice(arguments);
+    }
+
+    /// The span of what is emitted next.
+    #[inline]
+    pub fn set_span(&mut self, span: Span) {
+        self.origin.span = span;
+    }
+
+    /// The bytecode offset of what is emitted next.
+    #[inline]
+    pub fn set_offset(&mut self, offset: Option<u32>) {
+        self.origin.offset = offset;
+    }
+
+    /// Gives a role to the next instruction alone.
+    #[inline]
+    pub fn with_role(&mut self, role: Role) -> &mut Self {
+        self.origin.role = role;
+        self
+    }
+
+    /// Marks the next instruction as the first of a statement.
+    #[inline]
+    pub fn start_statement(&mut self) {
+        self.origin.starts_statement = true;
+    }
+
+    /// Emits an instruction that has no targets: any but `jump`, `branch`, `next`, `async_next`.
+    #[inline]
+    pub fn emit(&mut self, op: Op, operands: &[Value]) -> Inst {
+        let properties = op.properties();
+        if properties.is_terminator() {
+            return self.terminate(op, operands, &[]);
+        }
+        let (inst, block, index) = self.insert(op, operands);
+        self.cursor = Some((block, index + 1));
+        if properties.raises() && self.handler.is_some() {
+            let rest = self.cut(block, index + 1);
+            self.function.add_edge(block, EdgeKind::Next, rest, &[]);
+            self.add_unwind_edge(block);
+            self.cursor = Some((rest, 0));
+        }
+        inst
+    }
+
+    /// Emits an instruction and gives its first result.
+    ///
+    /// # Panics
+    /// If the operation has no result.
+    #[inline]
+    pub fn value(&mut self, op: Op, operands: &[Value]) -> Value {
+        let inst = self.emit(op, operands);
+        self.function.result(inst).expect("the operation has a result")
+    }
+
+    /// Emits a constant.
+    #[inline]
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        let constant = self.function.add_constant(constant);
+        self.value(Op::Const(constant), &[])
+    }
+
+    /// The value itself if it is known to be a `bool`, or else its `truth`.
+    pub fn truth(&mut self, value: Value) -> Value {
+        let function = &self.function;
+        let is_bool = matches!(function.constant_of(value), Some(Constant::Bool(_)))
+            || function
+                .defining_inst(value)
+                .is_some_and(|i| function.op(i).properties().gives_bool());
+        if is_bool { value } else { self.value(Op::Truth, &[value]) }
+    }
+
+    /// Ends the block with a terminator and a target for each of its
+    /// [normal edges](Op::normal_edges). What followed the position becomes unreachable.
+    pub fn terminate(&mut self, op: Op, operands: &[Value], targets: &[Target<'_>]) -> Inst {
+        let (inst, block, index) = self.insert(op, operands);
+        if index + 1 < self.function.insts(block).len() {
+            self.cut(block, index + 1);
+        }
+        for (&kind, &(target, arguments)) in op.normal_edges().iter().zip(targets) {
+            self.function.add_edge(block, kind, target, arguments);
+        }
+        if op.properties().raises() {
+            self.add_unwind_edge(block);
+        }
+        self.cursor = None;
+        inst
+    }
+
+    /// Ends the block with a jump.
+    #[inline]
+    pub fn jump(&mut self, target: Block, arguments: &[Value]) -> Inst {
+        self.terminate(Op::Jump, &[], &[(target, arguments)])
+    }
+
+    /// Ends the block with a branch on the [truth](Builder::truth) of any value.
+    pub fn branch(&mut self, condition: Value, if_true: Target<'_>, if_false: Target<'_>) -> Inst {
+        let role = std::mem::take(&mut self.origin.role);
+        let condition = self.truth(condition);
+        self.with_role(role).terminate(Op::Branch, &[condition], &[if_true, if_false])
+    }
+
+    /// Splits the block at the position, joins the halves with a jump, and moves to the start of
+    /// the second half, which it returns. Both halves keep the handler.
+    pub fn split_block(&mut self) -> Block {
+        let (block, index) = self.open();
+        let rest = self.cut(block, index);
+        self.link(block, rest);
+        self.cursor = Some((rest, 0));
+        rest
+    }
+
+    fn end_of(&self, block: Block) -> usize {
+        self.function.insts(block).len() - usize::from(self.function.terminator(block).is_some())
+    }
+
+    fn locate(&self, inst: Inst) -> Result<(Block, usize), PositionError> {
+        let block = self.function.block_of(inst);
+        let index = self.function.insts(block).iter().rposition(|&other| other == inst);
+        Ok((block, index.ok_or(PositionError::Detached)?))
+    }
+
+    fn enter(&mut self, block: Block, index: usize) {
+        self.cursor = Some((block, index));
+        self.handler = self.function.handler(block);
+        self.unwind_arguments.clear();
+        if let Some(edge) = self.function.edges(block).last().filter(|e| e.kind == EdgeKind::Unwind)
+        {
+            self.unwind_arguments.extend_from_slice(self.function.arguments(edge));
+        }
+    }
+
+    #[inline]
+    fn open(&mut self) -> (Block, usize) {
+        self.cursor.unwrap_or_else(|| (self.create_block(), 0))
+    }
+
+    #[inline]
+    fn insert(&mut self, op: Op, operands: &[Value]) -> (Inst, Block, usize) {
+        let (block, index) = self.open();
+        let inst = self.function.make_inst(op, operands, self.origin);
+        (self.origin.role, self.origin.starts_statement) = (Role::Plain, false);
+        self.function.insert_inst(block, index, inst);
+        (inst, block, index)
+    }
+
+    /// Moves a block's edges, and its instructions from `index` on, to a new block.
+    fn cut(&mut self, block: Block, index: usize) -> Block {
+        let rest = self.create_block();
+        let function = &mut self.function;
+        if index < function.insts(block).len() {
+            let tail = function.insts(block)[index..].to_vec();
+            function.blocks[block].insts.truncate(index, &mut function.inst_lists);
+            function.set_insts(rest, &tail);
+            function.move_edges(block, rest);
+        }
+        rest
+    }
+
+    /// Ends an open block with a jump that stands for nothing in the source.
+    fn link(&mut self, from: Block, to: Block) {
+        let origin = Origin { role: Role::Implicit, starts_statement: false, ..self.origin };
+        let jump = self.function.make_inst(Op::Jump, &[], origin);
+        self.function.insert_inst(from, self.function.insts(from).len(), jump);
+        self.function.add_edge(from, EdgeKind::Next, to, &[]);
+    }
+
+    fn add_unwind_edge(&mut self, block: Block) {
+        if let Some(handler) = self.handler {
+            self.function.add_edge(block, EdgeKind::Unwind, handler, &self.unwind_arguments);
+        }
+    }
+}

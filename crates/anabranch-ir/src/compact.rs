@@ -1,0 +1,115 @@
+//! Renumbers a function into reading order, and drops what edits left behind.
+
+use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+
+use crate::function::{BlockData, Definition, Function, InstData, ValueData};
+use crate::ids::{Block, Value};
+use crate::syntax::Op;
+
+/// Stands for a value whose definition is gone, so that the verifier still finds its uses.
+const DANGLING: Value = Value::from_index(u32::MAX as usize - 1);
+
+impl Function {
+    /// Renumbers blocks into reverse postorder, with unreachable ones last, and instructions and
+    /// values in the order they then stand in. Every id held from before is invalid, except those
+    /// of variables, names, constants and children. Nested functions are not touched.
+    ///
+    /// The text of a compact function reads back to the same numbers.
+    pub fn compact(&mut self) {
+        let mut seen = vec![false; self.block_count()];
+        let mut order = Vec::with_capacity(self.block_count());
+        self.extend_order(Block::ENTRY, &mut seen, &mut order);
+        if order.len() < self.block_count() {
+            let mut mentioned = vec![false; self.block_count()];
+            for block in self.blocks() {
+                let targets = self.edges(block).iter().map(|edge| edge.target);
+                for target in targets.chain(self.handler(block)) {
+                    mentioned[target.index()] = true;
+                }
+            }
+            for block in self.blocks() {
+                let is_filler = matches!(self.insts(block), [] | [_] if self.block_parameters(block).is_empty())
+                    && self.insts(block).iter().all(|&inst| self.op(inst) == Op::Unreachable);
+                if !seen[block.index()] && (mentioned[block.index()] || !is_filler) {
+                    self.extend_order(block, &mut seen, &mut order);
+                }
+            }
+        }
+        self.renumber(&order);
+    }
+
+    /// [`Function::compact`], dropping every block that the entry does not reach. A block whose
+    /// handler is dropped, because nothing under it can raise, is left with none.
+    pub fn remove_unreachable_blocks(&mut self) {
+        let mut order = Vec::with_capacity(self.block_count());
+        self.extend_order(Block::ENTRY, &mut vec![false; self.block_count()], &mut order);
+        self.renumber(&order);
+    }
+
+    /// Appends, in reverse postorder, the unseen blocks that `root` reaches. Later edges are
+    /// explored first, which puts a true arm before a false one and a body before its handler.
+    fn extend_order(&self, root: Block, seen: &mut [bool], order: &mut Vec<Block>) {
+        let start = order.len();
+        seen[root.index()] = true;
+        let mut stack = vec![(root, self.edges(root).iter())];
+        while let Some((block, edges)) = stack.last_mut() {
+            if let Some(edge) = edges.rfind(|edge| !seen[edge.target.index()]) {
+                seen[edge.target.index()] = true;
+                stack.push((edge.target, self.edges(edge.target).iter()));
+            } else {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+        order[start..].reverse();
+    }
+
+    fn renumber(&mut self, order: &[Block]) {
+        let mut new_block = vec![None; self.block_count()];
+        for (index, block) in order.iter().enumerate() {
+            new_block[block.index()] = Some(Block::from_index(index));
+        }
+        let mut new_value = vec![DANGLING; self.value_count()];
+        let mut blocks = PrimaryMap::with_capacity(order.len());
+        let mut insts = PrimaryMap::with_capacity(self.inst_count());
+        let mut values = PrimaryMap::with_capacity(self.value_count());
+        let mut inst_lists = ListPool::with_capacity(self.inst_count() * 2 + order.len() * 2);
+
+        for &old in order {
+            let block = blocks.next_key();
+            let mut define = |values: &mut PrimaryMap<Value, ValueData>, old: Value, definition| {
+                new_value[old.index()] = values.push(ValueData { definition, ..self.values[old] });
+            };
+            for &parameter in self.block_parameters(old) {
+                define(&mut values, parameter, Definition::Parameter(block));
+            }
+            let placed = self.insts(old).iter().map(|&old| {
+                let first_result = values.len() as u32;
+                let inst = insts.push(InstData { block, first_result, ..self.insts[old] });
+                for result in self.results(old) {
+                    define(&mut values, result, Definition::Result(inst));
+                }
+                inst
+            });
+            let mut data = BlockData {
+                insts: EntityList::from_iter(placed, &mut inst_lists),
+                handler: self.handler(old).and_then(|handler| new_block[handler.index()]),
+                ..self.blocks[old]
+            };
+            for edge in &mut data.edges[..usize::from(data.edge_count)] {
+                edge.target = new_block[edge.target.index()].expect("targets are in the order");
+            }
+            blocks.push(data);
+        }
+
+        (self.blocks, self.insts, self.values, self.inst_lists) =
+            (blocks, insts, values, inst_lists);
+        let renamed = |value: Value| new_value.get(value.index()).copied().unwrap_or(DANGLING);
+        for block in self.blocks.values_mut() {
+            for parameter in block.parameters.as_mut_slice(&mut self.value_lists) {
+                *parameter = renamed(*parameter);
+            }
+        }
+        self.map_uses(renamed);
+    }
+}
