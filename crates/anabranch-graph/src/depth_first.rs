@@ -55,6 +55,11 @@ impl DepthFirst {
         &self.table.column(2)[..self.live]
     }
 
+    /// Whether the node numbered `above` is the one numbered `below`, or an ancestor of it.
+    pub(crate) fn is_ancestor(&self, above: u32, below: u32) -> bool {
+        above <= below && below < self.table.column(3)[above as usize]
+    }
+
     pub(crate) fn postorder(&self) -> &[u32] {
         &self.table.column(4)[..self.live]
     }

@@ -148,6 +148,15 @@ impl Graph {
         DepthFirst::new(self).postorder().iter().rev().copied().collect()
     }
 
+    pub(crate) fn require(&self, node: u32) -> Result<(), GraphError> {
+        let node_count = self.node_count();
+        if (node as usize) < node_count {
+            Ok(())
+        } else {
+            Err(GraphError::UnknownNode { node, node_count })
+        }
+    }
+
     #[inline]
     fn run(&self, side: usize, node: u32) -> Range<usize> {
         match self.starts.column(side).get(node as usize..) {

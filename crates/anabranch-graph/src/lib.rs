@@ -17,10 +17,26 @@
 mod columns;
 mod depth_first;
 mod dominators;
+mod dump;
+mod fact_set;
+mod frontiers;
+mod gen_kill;
 mod graph;
+mod loop_nesting;
+mod loops;
+mod min_tree;
+mod post_dominators;
+mod reachability;
+mod solver;
 
 pub use dominators::DominatorTree;
+pub use fact_set::FactSet;
+pub use frontiers::DominanceFrontiers;
+pub use gen_kill::{GenKill, GenKillSolution, Paths};
 pub use graph::{Graph, GraphError};
+pub use loops::{Loop, LoopForest};
+pub use post_dominators::{ControlDependence, PostDominatorTree};
+pub use solver::{Analysis, Direction, NotConverged, Solution, solve};
 
 /// Stands for "no node" in tables. [`Graph::new`] keeps every real node and edge below it.
 const NONE: u32 = u32::MAX;

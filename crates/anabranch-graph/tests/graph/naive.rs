@@ -63,3 +63,41 @@ pub(crate) fn set(nodes: &[u32]) -> Set {
     assert_eq!(set.len(), nodes.len(), "a node is listed twice in {nodes:?}");
     set
 }
+
+/// The strongly connected component of `node` among `nodes`.
+pub(crate) fn component(graph: &Graph, node: u32, nodes: &Set) -> Set {
+    let reach = |start| reach(graph, start, |other| nodes.contains(&other));
+    reach(node).into_iter().filter(|&other| reach(other).contains(&node)).collect()
+}
+
+/// The live nodes in depth-first preorder.
+pub(crate) fn preorder(graph: &Graph) -> Vec<u32> {
+    let (mut order, mut stack) = (Vec::new(), vec![graph.entry()]);
+    while let Some(node) = stack.pop() {
+        if !order.contains(&node) {
+            order.push(node);
+            stack.extend(graph.successors(node).iter().rev());
+        }
+    }
+    order
+}
+
+/// The header and body of each outermost loop among `nodes`.
+pub(crate) fn outermost_loops(graph: &Graph, nodes: &Set) -> Vec<(u32, Set)> {
+    let mut loops: Vec<(u32, Set)> = Vec::new();
+    for header in preorder(graph) {
+        let body = component(graph, header, nodes);
+        let cyclic = graph.successors(header).iter().any(|next| body.contains(next));
+        if cyclic && loops.iter().all(|(_, known)| *known != body) {
+            loops.push((header, body));
+        }
+    }
+    loops
+}
+
+/// `depth` loops, one inside the other, with headers `0..depth`.
+pub(crate) fn nest(depth: u32) -> Graph {
+    let chain = (0..2 * depth).map(|node| (node, node + 1));
+    let back = (0..depth).map(|header| (2 * depth - 1 - header, header));
+    Graph::new(2 * depth as usize + 1, 0, chain.chain(back)).unwrap()
+}
