@@ -1,1 +1,24 @@
-//! Anabranch's Python bindings.
+//! Anabranch's Python bindings: the extension module `anabranch._native`.
+
+mod call;
+mod constant;
+mod errors;
+mod function;
+mod handles;
+mod instruction;
+mod span;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<function::Function>()?;
+    module.add_class::<handles::Block>()?;
+    module.add_class::<handles::Edge>()?;
+    module.add_class::<handles::Value>()?;
+    module.add_class::<handles::Variable>()?;
+    module.add_class::<instruction::Instruction>()?;
+    module.add_class::<span::Span>()?;
+    Ok(())
+}

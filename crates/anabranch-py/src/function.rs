@@ -1,0 +1,275 @@
+//! `Function`. Other files add its methods for graphs, analyses, passes, pictures and emitting.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use anabranch::ir;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::constant::text_to_python;
+use crate::errors::ArgumentError;
+use crate::handles::{Block, Variable};
+use crate::instruction::Instruction;
+use crate::span::Span;
+
+/// A function's IR, shared with its blocks, instructions, values and variables.
+#[derive(Clone)]
+pub(crate) struct Body(Arc<ir::Function>);
+
+impl Body {
+    /// Refuses an id that came from another function.
+    pub(crate) fn require_same(&self, other: &Body, what: &str) -> PyResult<()> {
+        if self == other {
+            return Ok(());
+        }
+        let name = &self.info.qualname;
+        Err(ArgumentError::new_err(format!("the {what} is not part of this function, `{name}`")))
+    }
+}
+
+impl Deref for Body {
+    type Target = Arc<ir::Function>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl PartialEq for Body {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self, other)
+    }
+}
+
+impl Eq for Body {}
+
+impl Hash for Body {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.info.first_line, self.block_count(), self.variable_count()).hash(state);
+    }
+}
+
+/// What ties a function to this process. Comparing ignores it, and pickling drops it.
+pub(crate) struct Live {
+    /// The globals of its code. Nested functions inherit them.
+    pub(crate) globals: Py<PyDict>,
+    /// The function that it was lifted from, which has the closure and the defaults.
+    pub(crate) function: Option<Py<PyAny>>,
+}
+
+/// The IR of a function, a lambda, a class body or a module body. It is immutable.
+#[pyclass(frozen, weakref, module = "anabranch")]
+pub(crate) struct Function {
+    pub(crate) body: Body,
+    pub(crate) live: Option<Live>,
+    blocks: OnceLock<Py<PyTuple>>,
+}
+
+impl Function {
+    /// `ir` must be compact and pass the verifier.
+    pub(crate) fn new(ir: impl Into<Arc<ir::Function>>) -> Self {
+        Self { body: Body(ir.into()), live: None, blocks: OnceLock::new() }
+    }
+
+    pub(crate) fn with_live(self, live: Option<Live>) -> Self {
+        Self { live, ..self }
+    }
+
+    pub(crate) fn ir(&self) -> &Arc<ir::Function> {
+        &self.body
+    }
+
+    /// The instructions here and in nested functions: the size of work on all of them.
+    pub(crate) fn size(&self) -> usize {
+        self.ir().walk().map(ir::Function::inst_count).sum()
+    }
+
+    /// Another form of this function, with the same live origin.
+    pub(crate) fn derive(&self, py: Python<'_>, ir: impl Into<Arc<ir::Function>>) -> Self {
+        Self::new(ir).with_live(self.live.as_ref().map(|live| Live {
+            globals: live.globals.clone_ref(py),
+            function: live.function.as_ref().map(|function| function.clone_ref(py)),
+        }))
+    }
+
+    /// This function or one nested in it.
+    pub(crate) fn nested(&self, py: Python<'_>, ir: &Arc<ir::Function>) -> Self {
+        let mut nested = self.derive(py, Arc::clone(ir));
+        if let Some(live) = nested.live.as_mut().filter(|_| !Arc::ptr_eq(ir, self.ir())) {
+            live.function = None;
+        }
+        nested
+    }
+}
+
+#[pymethods]
+impl Function {
+    /// As `co_name`: `total`, `<lambda>`, `<module>`.
+    #[getter]
+    fn name(&self) -> &str {
+        &self.body.info.name
+    }
+
+    /// As `__qualname__`: `Cart.total`.
+    #[getter]
+    fn qualname(&self) -> &str {
+        &self.body.info.qualname
+    }
+
+    /// As `co_filename`.
+    #[getter]
+    fn filename(&self) -> &str {
+        &self.body.info.filename
+    }
+
+    /// As `co_firstlineno`.
+    #[getter]
+    fn first_line(&self) -> u32 {
+        self.body.info.first_line
+    }
+
+    /// The whole definition, decorators aside.
+    #[getter]
+    fn span(&self) -> Span {
+        Span(self.body.info.span)
+    }
+
+    /// What kind of code this is: `function`, `lambda`, `module`, `class` and so on.
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.body.info.kind.word()
+    }
+
+    /// What a call does: `plain`, `generator`, `coroutine` and so on.
+    #[getter]
+    fn execution(&self) -> &'static str {
+        self.body.info.execution.word()
+    }
+
+    /// What made it: `source`, `bytecode` or `builder`.
+    #[getter]
+    fn front(&self) -> &'static str {
+        self.body.info.front.word()
+    }
+
+    /// How it holds its variables: `slots` or `ssa`.
+    #[getter]
+    fn form(&self) -> &'static str {
+        self.body.info.form.word()
+    }
+
+    /// The version of Python whose semantics it follows, such as `(3, 12)`.
+    #[getter]
+    fn python_version(&self) -> (u8, u8) {
+        (3, self.body.info.python_version.minor())
+    }
+
+    /// A function's docstring.
+    #[getter]
+    fn docstring<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyString>>> {
+        self.body.info.docstring.as_ref().map(|text| text_to_python(py, text)).transpose()
+    }
+
+    /// The label of the result's type. From source, the text of the return annotation.
+    #[getter]
+    fn result_label(&self) -> Option<&str> {
+        self.body.info.result_label.map(|label| self.body.name(label))
+    }
+
+    /// Every block, the entry first. Some may be unreachable.
+    #[getter]
+    pub(crate) fn blocks<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        if let Some(blocks) = self.blocks.get() {
+            return Ok(blocks.bind(py).clone());
+        }
+        let blocks = Block::tuple(py, &self.body, self.body.blocks())?;
+        Ok(self.blocks.get_or_init(|| blocks.unbind()).bind(py).clone())
+    }
+
+    /// Every instruction, block by block.
+    #[getter]
+    fn instructions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let ids = self.body.blocks().flat_map(|block| self.body.insts(block));
+        Instruction::tuple(py, &self.body, ids.copied())
+    }
+
+    /// Every variable, in the order of declaration. Several may share a name.
+    #[getter]
+    fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        Variable::tuple(py, &self.body, self.body.variables())
+    }
+
+    /// The parameters, in the order of the signature.
+    #[getter]
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        Variable::tuple(py, &self.body, self.body.parameters())
+    }
+
+    /// The free variables, in the order of the closure.
+    #[getter]
+    fn free_variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        Variable::tuple(py, &self.body, self.body.free_variables())
+    }
+
+    /// The functions nested directly in this one.
+    #[getter]
+    fn children<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.body.children().iter().map(|child| self.nested(py, child)))
+    }
+
+    /// This function and all that are nested in it, each before its own children.
+    fn walk(&self, py: Python<'_>) -> Vec<Self> {
+        let all = std::iter::once(self.ir()).chain(self.body.descendants());
+        all.map(|function| self.nested(py, function)).collect()
+    }
+
+    #[getter]
+    fn _globals(&self) -> Option<&Py<PyDict>> {
+        Some(&self.live.as_ref()?.globals)
+    }
+
+    #[getter]
+    fn _function(&self) -> Option<&Py<PyAny>> {
+        self.live.as_ref()?.function.as_ref()
+    }
+
+    #[pyo3(signature = (globals, function = None))]
+    fn _with_live(&self, globals: Py<PyDict>, function: Option<Py<PyAny>>) -> Self {
+        Self::new(Arc::clone(self.ir())).with_live(Some(Live { globals, function }))
+    }
+
+    fn __repr__(&self) -> String {
+        let ir::FunctionInfo { qualname, filename, first_line, .. } = &self.body.info;
+        format!("<Function {qualname} at {filename}:{first_line}>")
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.body == other.body
+    }
+
+    fn __hash__(&self) -> u64 {
+        let mut hasher = rustc_hash::FxHasher::default();
+        (&self.body, self.qualname()).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn __copy__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(this: Py<Self>, _memo: &Bound<'_, PyAny>) -> Py<Self> {
+        this
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        if let Some(live) = &self.live {
+            visit.call(&live.globals)?;
+            visit.call(&live.function)?;
+        }
+        Ok(())
+    }
+}
