@@ -15,6 +15,9 @@ mod names;
 mod origin;
 mod properties;
 mod syntax;
+mod text;
+mod unbound;
+mod verify;
 mod version;
 
 pub use builder::{Builder, Position, PositionError, Target};
@@ -31,4 +34,6 @@ pub use syntax::{
     AwaitSite, BinaryOp, CompareOp, Conversion, EdgeKind, FunctionPart, Laziness, Op, Special,
     TypeForm, UnaryOp,
 };
+pub use text::{ParseError, Printer, TEXT_VERSION, parse};
+pub use verify::{VerifyError, verify};
 pub use version::{PythonVersion, VersionError};
