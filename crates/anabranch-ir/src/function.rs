@@ -343,6 +343,7 @@ impl Function {
 /// Takes the tree apart with a loop: lambdas can nest deeper than the stack allows.
 impl Drop for Function {
     fn drop(&mut self) {
+        crate::blame::note_if_panicking(self);
         while let Some(child) = self.children.pop() {
             if let Some(mut child) = Arc::into_inner(child) {
                 self.children.append(&mut child.children);

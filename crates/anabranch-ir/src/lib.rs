@@ -3,10 +3,13 @@
 //! A [`Function`] is a graph of blocks of instructions, and [`Op`] says what each instruction
 //! means. Make one with a front end, a [`Builder`] or [`parse`]; check it with [`verify`].
 
+#[doc(hidden)]
+pub mod blame;
 mod builder;
 mod compact;
 mod constant;
 mod edit;
+mod find;
 mod function;
 mod ids;
 mod info;
@@ -22,6 +25,7 @@ mod version;
 
 pub use builder::{Builder, Position, PositionError, Target};
 pub use constant::{Builtin, Constant, MAX_CONSTANT_DEPTH, Real, Text};
+pub use find::UnknownFunction;
 pub use function::{Definition, Edge, Function};
 pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, Value, Variable};
 pub use info::{
