@@ -29,11 +29,13 @@ pub enum GraphError {
 /// or lead from a node to itself. A node is *live* if the entry reaches it, and *dead* otherwise.
 /// A number that is not a node has no neighbours.
 ///
-/// Two graphs are equal if they have the same nodes, entry and edges, in the same order.
+/// Two graphs are equal if they have the same nodes, entry, exits and edges, in the same order.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Graph {
     entry: u32,
     edges: Vec<(u32, u32)>,
+    /// The exits that have successors, in ascending order.
+    side_exits: Vec<u32>,
     /// For each side, where each node's run of `adjacent` starts; one more row closes the last.
     starts: Columns<2>,
     /// For each side, the neighbours and then the ids of the edges that lead to them.
@@ -90,7 +92,29 @@ impl Graph {
             sources[*slot as usize] = source;
             in_edges[*slot as usize] = edge as u32;
         }
-        Graph { entry, edges, starts, adjacent }
+        Graph { entry, edges, side_exits: Vec::new(), starts, adjacent }
+    }
+
+    /// Lets control also leave the graph after each of `exits`, whatever its successors, as it
+    /// can after a block that raises.
+    pub fn with_exits(mut self, exits: impl IntoIterator<Item = u32>) -> Result<Graph, GraphError> {
+        for exit in exits {
+            self.require(exit)?;
+            if !self.successors(exit).is_empty() {
+                self.side_exits.push(exit);
+            }
+        }
+        self.side_exits.sort_unstable();
+        self.side_exits.dedup();
+        Ok(self)
+    }
+
+    /// Whether control can leave the graph after `node`: it has no successors, or it was given to
+    /// [`with_exits`](Self::with_exits).
+    #[inline]
+    pub fn is_exit(&self, node: u32) -> bool {
+        self.nodes().contains(&node)
+            && (self.successors(node).is_empty() || self.side_exits.binary_search(&node).is_ok())
     }
 
     /// How many nodes there are, live or dead.
@@ -172,6 +196,7 @@ impl fmt::Debug for Graph {
             .field("node_count", &self.node_count())
             .field("entry", &self.entry)
             .field("edges", &self.edges)
+            .field("side_exits", &self.side_exits)
             .finish()
     }
 }

@@ -1,7 +1,7 @@
 //! Post-dominance and control dependence: dominance and frontiers of the reversed graph. See
 //! Ferrante, Ottenstein and Warren, "The Program Dependence Graph and Its Use in Optimization".
 
-use crate::{DominanceFrontiers, DominatorTree, Graph, GraphError, LoopForest};
+use crate::{DominanceFrontiers, DominatorTree, Graph, LoopForest};
 
 /// Who post-dominates whom: `a` post-dominates `b` if every way out of the graph from `b` passes
 /// through `a`.
@@ -9,7 +9,7 @@ use crate::{DominanceFrontiers, DominatorTree, Graph, GraphError, LoopForest};
 /// Control leaves the graph after:
 ///
 /// - each live node without successors;
-/// - each node given to [`with_exits`](Self::with_exits), such as a block that can raise;
+/// - each node given to [`Graph::with_exits`], such as a block that can raise;
 /// - the header of each outermost loop that has no other way out, as though `while True` had a
 ///   test that could fail.
 ///
@@ -26,23 +26,7 @@ pub struct PostDominatorTree {
 impl PostDominatorTree {
     /// Finds the post-dominators of `graph`.
     pub fn new(graph: &Graph) -> Self {
-        Self::build(graph, vec![false; graph.node_count()])
-    }
-
-    /// The same, where control can also leave after each of `exits`, whatever its successors.
-    pub fn with_exits(
-        graph: &Graph,
-        exits: impl IntoIterator<Item = u32>,
-    ) -> Result<Self, GraphError> {
-        let mut leaves = vec![false; graph.node_count()];
-        for exit in exits {
-            graph.require(exit)?;
-            leaves[exit as usize] = true;
-        }
-        Ok(Self::build(graph, leaves))
-    }
-
-    fn build(graph: &Graph, mut leaves: Vec<bool>) -> Self {
+        let mut leaves: Vec<bool> = graph.nodes().map(|node| graph.is_exit(node)).collect();
         let forest = LoopForest::new(graph);
         for outermost in forest.loops().filter(|it| it.parent().is_none()) {
             let endless = outermost.exit_edges(graph).next().is_none()
@@ -52,7 +36,7 @@ impl PostDominatorTree {
         let outside = graph.node_count() as u32;
         let mut edges = Vec::with_capacity(graph.edges().len() + 1);
         for &node in forest.topological_order() {
-            if leaves[node as usize] || graph.successors(node).is_empty() {
+            if leaves[node as usize] {
                 edges.push((outside, node));
             }
             edges.extend(graph.successors(node).iter().map(|&next| (next, node)));

@@ -16,10 +16,10 @@ impl Graph {
         self.nodes().filter(|&node| search.numbers()[node as usize] == NONE).collect()
     }
 
-    /// The live nodes without successors, in ascending order.
+    /// The live nodes after which control [can leave](Self::is_exit), in ascending order.
     pub fn exits(&self) -> Vec<u32> {
         let mut exits = self.live_nodes();
-        exits.retain(|&node| self.successors(node).is_empty());
+        exits.retain(|&node| self.is_exit(node));
         exits
     }
 

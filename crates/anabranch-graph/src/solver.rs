@@ -54,7 +54,7 @@ pub trait Analysis {
     fn bottom(&mut self) -> Self::State;
 
     /// Turns bottom into the state that flows in from outside the graph: at the entry going
-    /// forward, and at each live node without successors going backward.
+    /// forward, and at each of the [exits](Graph::exits) going backward.
     fn boundary(&mut self, _node: u32, _state: &mut Self::State) {}
 
     /// Merges `other` into `into`, and returns whether that changed it.
@@ -149,7 +149,7 @@ pub fn solve<A: Analysis + ?Sized>(
         // Every node starts on the list, because an endless loop leads to no exit.
         Direction::Backward => {
             for &node in forest.topological_order().iter().rev() {
-                if graph.successors(node).is_empty() {
+                if graph.is_exit(node) {
                     analysis.boundary(node, &mut inputs[node as usize]);
                 }
                 worklist.push(node, false);

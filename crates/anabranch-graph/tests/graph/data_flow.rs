@@ -31,7 +31,7 @@ fn iterate(
         for &node in &live {
             let (sources, at_boundary) = match direction {
                 Direction::Forward => (graph.predecessors(node), node == graph.entry()),
-                Direction::Backward => (graph.successors(node), graph.successors(node).is_empty()),
+                Direction::Backward => (graph.successors(node), graph.is_exit(node)),
             };
             let arriving =
                 sources.iter().filter(|it| live.contains(it)).map(|&it| &previous[it as usize]);
@@ -57,8 +57,11 @@ proptest! {
         direction in prop::sample::select(vec![Direction::Forward, Direction::Backward]),
         paths in prop::sample::select(vec![Paths::May, Paths::Must]),
         boundary in facts(),
+        exit in 0..32u32,
         mut effects in prop::collection::vec((facts(), facts()), 16),
     ) {
+        let exits = graph.nodes().filter(|&node| node == exit);
+        let graph = graph.with_exits(exits).unwrap();
         effects.truncate(graph.node_count());
         let mut problem = GenKill::new(direction, paths);
         problem.boundary(boundary.clone());

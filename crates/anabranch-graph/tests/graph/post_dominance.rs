@@ -24,7 +24,8 @@ proptest! {
         mut given in prop::collection::btree_set(0..20u32, 0..3),
     ) {
         given.retain(|node| graph.nodes().contains(node));
-        let tree = PostDominatorTree::with_exits(&graph, given.iter().copied()).unwrap();
+        let graph = graph.with_exits(given.iter().copied()).unwrap();
+        let tree = PostDominatorTree::new(&graph);
         let control = ControlDependence::new(&tree);
         let (live, exits) = (naive::live(&graph), ways_out(&graph, &given));
         let post_dominates = |a, b| {

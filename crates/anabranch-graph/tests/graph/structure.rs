@@ -48,7 +48,7 @@ fn building_names_the_unknown_node() {
     assert_eq!(Graph::new(2, 0, [(0, 1), (1, 7)]), Err(unknown(7, 2)));
     assert_eq!(Graph::new(usize::MAX, 0, []), Err(GraphError::TooLarge));
     let graph = Graph::new(1, 0, []).unwrap();
-    assert_eq!(PostDominatorTree::with_exits(&graph, [1]).unwrap_err(), unknown(1, 1));
+    assert_eq!(graph.clone().with_exits([1]), Err(unknown(1, 1)));
     let solved = GenKill::new(Direction::Forward, Paths::May).kill(3, [0]).solve(&graph);
     assert_eq!(solved, Err(unknown(3, 1)));
 }
@@ -59,6 +59,7 @@ fn a_number_that_is_no_node_has_no_relations() {
     let (tree, post) = (DominatorTree::new(&graph), PostDominatorTree::new(&graph));
     for stray in [2, 3, u32::MAX] {
         assert!(graph.successors(stray).is_empty() && graph.descendants(stray).is_empty());
+        assert!(!graph.is_exit(stray));
         assert!(!tree.dominates(0, stray) && !tree.dominates(stray, 0));
         assert!(tree.children(stray).is_empty() && tree.dominated(stray).is_empty());
         assert!(DominanceFrontiers::new(&graph, &tree).iterated([stray]).is_empty());
