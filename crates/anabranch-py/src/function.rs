@@ -65,17 +65,23 @@ pub(crate) struct Live {
 pub(crate) struct Function {
     pub(crate) body: Body,
     pub(crate) live: Option<Live>,
+    /// The text of the whole file, if it was made from source. Comparing ignores it.
+    pub(crate) source: Option<Arc<str>>,
     blocks: OnceLock<Py<PyTuple>>,
 }
 
 impl Function {
     /// `ir` must be compact and pass the verifier.
     pub(crate) fn new(ir: impl Into<Arc<ir::Function>>) -> Self {
-        Self { body: Body(ir.into()), live: None, blocks: OnceLock::new() }
+        Self { body: Body(ir.into()), live: None, source: None, blocks: OnceLock::new() }
     }
 
     pub(crate) fn with_live(self, live: Option<Live>) -> Self {
         Self { live, ..self }
+    }
+
+    pub(crate) fn with_source(self, source: Option<Arc<str>>) -> Self {
+        Self { source, ..self }
     }
 
     pub(crate) fn ir(&self) -> &Arc<ir::Function> {
@@ -87,11 +93,13 @@ impl Function {
         self.ir().walk().map(ir::Function::inst_count).sum()
     }
 
-    /// Another form of this function, with the same live origin.
+    /// Another form of this function, with the same source and live origin.
     pub(crate) fn derive(&self, py: Python<'_>, ir: impl Into<Arc<ir::Function>>) -> Self {
-        Self::new(ir).with_live(self.live.as_ref().map(|live| Live {
-            globals: live.globals.clone_ref(py),
-            function: live.function.as_ref().map(|function| function.clone_ref(py)),
+        Self::new(ir).with_source(self.source.clone()).with_live(self.live.as_ref().map(|live| {
+            Live {
+                globals: live.globals.clone_ref(py),
+                function: live.function.as_ref().map(|function| function.clone_ref(py)),
+            }
         }))
     }
 
@@ -237,8 +245,9 @@ impl Function {
     }
 
     #[pyo3(signature = (globals, function = None))]
-    fn _with_live(&self, globals: Py<PyDict>, function: Option<Py<PyAny>>) -> Self {
-        Self::new(Arc::clone(self.ir())).with_live(Some(Live { globals, function }))
+    fn _with_live(&self, globals: Bound<'_, PyDict>, function: Option<Py<PyAny>>) -> Self {
+        self.derive(globals.py(), Arc::clone(self.ir()))
+            .with_live(Some(Live { globals: globals.unbind(), function }))
     }
 
     fn __repr__(&self) -> String {
