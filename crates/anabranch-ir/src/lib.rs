@@ -3,6 +3,7 @@
 //! A [`Function`] is a graph of blocks of instructions, and [`Op`] says what each instruction
 //! means. Make one with a front end, a [`Builder`] or [`parse`]; check it with [`verify`].
 
+pub mod analysis;
 #[doc(hidden)]
 pub mod blame;
 mod builder;

@@ -1,0 +1,300 @@
+//! A persistent set of numbers: a big-endian Patricia tree with 64 bits in each leaf, after
+//! Okasaki and Gill, "Fast Mergeable Integer Maps" (1998).
+//!
+//! The sets at neighbouring points of a function differ in a member or two. Sharing the rest keeps
+//! an analysis near-linear even when 10,000 variables are live across 10,000 branches.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A set of numbers that is cloned in constant time. Combining two sets skips what they share.
+///
+/// Members must be below 2³⁷, as the index of every id is.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct BitSet(Node);
+
+/// A set has only one tree, so trees can be compared.
+#[derive(Clone, Default, PartialEq, Eq)]
+enum Node {
+    #[default]
+    Empty,
+    /// The members from `64 * word` on. There is at least one.
+    Leaf { word: u32, bits: u64 },
+    /// The `1 << level` words from `word` on, in two halves. Neither is empty.
+    Branch { word: u32, level: u8, halves: Arc<[Node; 2]> },
+}
+
+const EMPTY: &Node = &Node::Empty;
+
+impl BitSet {
+    /// The empty set.
+    pub const fn new() -> Self {
+        Self(Node::Empty)
+    }
+
+    /// Whether `member` is in the set.
+    pub fn contains(&self, member: usize) -> bool {
+        let mut node = &self.0;
+        loop {
+            match node {
+                Node::Empty => return false,
+                Node::Leaf { word, bits } => {
+                    return *word as usize == member / 64 && bits >> (member % 64) & 1 == 1;
+                }
+                Node::Branch { level, halves, .. } => {
+                    node = &halves[(member / 64) >> (level - 1) & 1];
+                }
+            }
+        }
+    }
+
+    /// Whether there are no members.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.0, Node::Empty)
+    }
+
+    /// The members, in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
+        let mut pending = smallvec::SmallVec::<[&Node; 16]>::from_elem(&self.0, 1);
+        let (mut first, mut rest) = (0, 0_u64);
+        std::iter::from_fn(move || {
+            while rest == 0 {
+                match pending.pop()? {
+                    Node::Empty => {}
+                    Node::Leaf { word, bits } => (first, rest) = (*word as usize * 64, *bits),
+                    Node::Branch { halves, .. } => pending.extend(halves.iter().rev()),
+                }
+            }
+            let member = first + rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            Some(member)
+        })
+    }
+
+    /// Adds a member, and returns whether it is new.
+    pub fn insert(&mut self, member: usize) -> bool {
+        !self.contains(member) && self.unite(&Self::single(member))
+    }
+
+    /// Takes a member out, and returns whether it was there.
+    pub fn remove(&mut self, member: usize) -> bool {
+        self.contains(member) && self.subtract(&Self::single(member))
+    }
+
+    /// Adds the members of `other`, and returns whether that changed the set.
+    pub fn unite(&mut self, other: &Self) -> bool {
+        self.combine(other, |mine, theirs| mine | theirs)
+    }
+
+    /// Keeps only the members of `other`, and returns whether that changed the set.
+    pub fn intersect(&mut self, other: &Self) -> bool {
+        self.combine(other, |mine, theirs| mine & theirs)
+    }
+
+    /// Takes out the members of `other`, and returns whether that changed the set.
+    pub fn subtract(&mut self, other: &Self) -> bool {
+        self.combine(other, |mine, theirs| mine & !theirs)
+    }
+
+    /// Takes out every member in `range`.
+    pub(super) fn remove_range(&mut self, range: Range<usize>) {
+        self.0 = self.0.clip(&range, false);
+    }
+
+    /// The members in `range`.
+    pub(super) fn within(&self, range: Range<usize>) -> Self {
+        Self(self.0.clip(&range, true))
+    }
+
+    pub(super) fn set(&mut self, member: usize, present: bool) {
+        if present {
+            self.insert(member);
+        } else {
+            self.remove(member);
+        }
+    }
+
+    fn single(member: usize) -> Self {
+        let word = i32::try_from(member / 64).expect("members are below 2^37");
+        Self(Node::leaf(word.cast_unsigned(), 1 << (member % 64)))
+    }
+
+    fn combine(&mut self, other: &Self, operation: impl Fn(u64, u64) -> u64 + Copy) -> bool {
+        let mut changed = false;
+        self.0 = self.0.combine(&other.0, operation, &mut changed);
+        changed
+    }
+}
+
+impl Node {
+    fn leaf(word: u32, bits: u64) -> Self {
+        if bits == 0 { Self::Empty } else { Self::Leaf { word, bits } }
+    }
+
+    /// The first word and the level.
+    fn extent(&self) -> Option<(u32, u8)> {
+        match *self {
+            Self::Empty => None,
+            Self::Leaf { word, .. } => Some((word, 0)),
+            Self::Branch { word, level, .. } => Some((word, level)),
+        }
+    }
+
+    /// Equality that does not look inside.
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Branch { halves: a, .. }, Self::Branch { halves: b, .. }) => Arc::ptr_eq(a, b),
+            _ => self == other,
+        }
+    }
+
+    /// What lies in each half of the enclosing extent of this level.
+    fn halves(&self, enclosing: u8) -> [&Self; 2] {
+        match self {
+            Self::Branch { level, halves, .. } if *level == enclosing => halves.each_ref(),
+            Self::Branch { word, .. } | Self::Leaf { word, .. }
+                if word >> (enclosing - 1) & 1 == 1 =>
+            {
+                [EMPTY, self]
+            }
+            _ => [self, EMPTY],
+        }
+    }
+
+    /// The node that has these halves: the first of `existing` that does, or else a new one.
+    fn from_halves(halves: [Self; 2], word: u32, level: u8, existing: &[&Self]) -> Self {
+        let has_them = |node: &&&Self| node.halves(level).iter().zip(&halves).all(|(a, b)| a.is(b));
+        if let Some(&node) = existing.iter().find(has_them) {
+            return node.clone();
+        }
+        match halves {
+            [Self::Empty, only] | [only, Self::Empty] => only,
+            halves => {
+                Self::Branch { word: word >> level << level, level, halves: Arc::new(halves) }
+            }
+        }
+    }
+
+    /// The recursion is no deeper than a word's number has bits.
+    fn combine(
+        &self,
+        other: &Self,
+        operation: impl Fn(u64, u64) -> u64 + Copy,
+        changed: &mut bool,
+    ) -> Self {
+        let whole = |node: &Self, mine, theirs| match operation(mine, theirs) {
+            0 => Self::Empty,
+            _ => node.clone(),
+        };
+        let result = match (self, other, self.extent().zip(other.extent())) {
+            (Self::Empty, ..) => whole(other, 0, 1),
+            (.., None) => whole(self, 1, 0),
+            _ if self.is(other) => whole(self, 1, 1),
+            (Self::Leaf { word, bits: mine }, Self::Leaf { word: same, bits: theirs }, _)
+                if word == same =>
+            {
+                Self::leaf(*word, operation(*mine, *theirs))
+            }
+            (.., Some(((word, level), (other_word, other_level)))) => {
+                let apart = (u32::BITS - (word ^ other_word).leading_zeros()) as u8;
+                let level = level.max(other_level).max(apart);
+                let (mine, theirs) = (self.halves(level), other.halves(level));
+                let halves = [0, 1].map(|at| mine[at].combine(theirs[at], operation, changed));
+                // `other` is the newer set. Preferring its nodes spreads them along the flow.
+                return Self::from_halves(halves, word, level, &[other, self]);
+            }
+        };
+        *changed |= !result.is(self);
+        result
+    }
+
+    /// Keeps what is inside `range`, or else what is outside.
+    fn clip(&self, range: &Range<usize>, inside: bool) -> Self {
+        let Some((word, level)) = self.extent() else { return Self::Empty };
+        let (first, size) = (u64::from(word) * 64, 64_u64 << level);
+        let offset = |bound: usize| (bound as u64).saturating_sub(first).min(size);
+        let (start, end) = (offset(range.start), offset(range.end));
+        let covered = end.saturating_sub(start);
+        match self {
+            _ if covered == if inside { size } else { 0 } => self.clone(),
+            Self::Leaf { bits, .. } if 0 < covered && covered < size => {
+                let mask = ((1 << covered) - 1) << start;
+                Self::leaf(word, bits & if inside { mask } else { !mask })
+            }
+            Self::Branch { halves, .. } if 0 < covered && covered < size => {
+                let halves = halves.each_ref().map(|half| half.clip(range, inside));
+                Self::from_halves(halves, word, level, &[self])
+            }
+            _ => Self::Empty,
+        }
+    }
+}
+
+impl Extend<usize> for BitSet {
+    fn extend<I: IntoIterator<Item = usize>>(&mut self, members: I) {
+        for member in members {
+            self.insert(member);
+        }
+    }
+}
+
+impl FromIterator<usize> for BitSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(members: I) -> Self {
+        let mut set = Self::new();
+        set.extend(members);
+        set
+    }
+}
+
+impl fmt::Debug for BitSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::BitSet;
+
+    fn member() -> impl Strategy<Value = usize> {
+        prop_oneof![0..70_usize, 0..700_usize, 0..u32::MAX as usize]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn agrees_with_an_ordered_set(
+            [common, only_a, only_b] in prop::array::uniform3(prop::collection::vec(member(), 0..30)),
+            start in member(),
+            end in member(),
+        ) {
+            let mut a: BitSet = common.iter().copied().collect();
+            let mut b = a.clone();
+            a.extend(only_a.iter().copied());
+            b.extend(only_b.iter().copied());
+            let model_a: BTreeSet<_> = common.iter().chain(&only_a).copied().collect();
+            let model_b: BTreeSet<_> = common.iter().chain(&only_b).copied().collect();
+            let check = |edit: &dyn Fn(&mut BitSet) -> bool, expected: BTreeSet<usize>| {
+                let mut set = a.clone();
+                assert_eq!(edit(&mut set), expected != model_a);
+                assert!(set.iter().eq(expected.iter().copied()));
+                assert!(model_b.iter().all(|m| set.contains(*m) == expected.contains(m)));
+                assert_eq!(set, expected.into_iter().rev().collect());
+            };
+            check(&|set| set.unite(&b), &model_a | &model_b);
+            check(&|set| set.intersect(&b), &model_a & &model_b);
+            check(&|set| set.subtract(&b), &model_a - &model_b);
+            check(&|set| set.remove(start), &model_a - &BTreeSet::from([start]));
+            let (inside, outside) = model_a.iter().partition(|m| (start..end).contains(m));
+            check(&|set| { *set = set.within(start..end); *set != a }, inside);
+            check(&|set| { set.remove_range(start..end); *set != a }, outside);
+        }
+    }
+}

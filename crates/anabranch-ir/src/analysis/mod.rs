@@ -1,0 +1,31 @@
+//! Data-flow analyses of a [`Function`](crate::Function).
+//!
+//! - [`NamedAnalysis`] runs liveness, reaching definitions and the other ready-made ones.
+//! - [`Chains`] links definitions to uses, and [`loop_variables`] finds what loops carry.
+//! - For your own, fill in a [`GenKill`] or implement [`Analysis`], then call [`solve`].
+
+mod bit_set;
+mod chains;
+mod cursor;
+mod definedness;
+mod gen_kill;
+mod lines;
+mod liveness;
+mod loops;
+mod named;
+mod places;
+mod reaching;
+mod sharing;
+mod solver;
+
+pub use anabranch_graph::{Direction, Paths};
+pub use bit_set::BitSet;
+pub use chains::Chains;
+pub use cursor::{Cursor, Point, Table};
+pub use gen_kill::GenKill;
+pub use lines::LineFacts;
+pub use loops::{LoopVariables, Reduction, loop_variables};
+pub use named::{Fact, Facts, FactsAt, NamedAnalysis, UnknownAnalysis};
+pub use places::Place;
+pub use reaching::{Def, DefKind};
+pub use solver::{Analysis, NotConverged, Solution, solve};

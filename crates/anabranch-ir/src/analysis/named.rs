@@ -1,0 +1,187 @@
+//! The analyses that have names, behind one interface.
+
+use std::str::FromStr;
+
+use anabranch_graph::Paths;
+
+use super::bit_set::BitSet;
+use super::cursor::{Point, Table};
+use super::definedness::{Definedness, Question};
+use super::liveness::Liveness;
+use super::places::{Numbering, Place, Places};
+use super::reaching::{Def, DefKind, Reaching};
+use super::solver::{Analysis, solve};
+use crate::Function;
+use crate::keyword::keywords;
+
+keywords! {
+    /// A ready-made analysis. `docs/data-flow.md` gives the exact definitions.
+    #[non_exhaustive]
+    pub enum NamedAnalysis {
+        /// The variables and values that some path reads before overwriting them.
+        Live = "live",
+        /// The definitions that some path brings here.
+        Reaching = "reaching",
+        /// The variables that are bound on some path.
+        MaybeDefined = "maybe-defined",
+        /// The variables that are bound on every path.
+        MustDefined = "must-defined",
+        /// The variables that are unbound on some path.
+        MaybeUndefined = "maybe-undefined",
+        /// The parameters that no path has reassigned or deleted.
+        Borrowed = "borrowed",
+    }
+}
+
+/// No analysis has this name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown analysis `{0}`: the analyses are {all}", all = NamedAnalysis::WORDS.join(", "))]
+pub struct UnknownAnalysis(String);
+
+impl FromStr for NamedAnalysis {
+    type Err = UnknownAnalysis;
+
+    fn from_str(word: &str) -> Result<Self, UnknownAnalysis> {
+        Self::from_word(word).ok_or_else(|| UnknownAnalysis(word.to_owned()))
+    }
+}
+
+impl NamedAnalysis {
+    /// Every analysis.
+    pub const ALL: &'static [Self] = &[
+        Self::Live,
+        Self::Reaching,
+        Self::MaybeDefined,
+        Self::MustDefined,
+        Self::MaybeUndefined,
+        Self::Borrowed,
+    ];
+
+    /// Analyses one function, but not those nested in it.
+    pub fn run(self, function: &Function) -> Facts {
+        let places = &Places::new(function);
+        let ask = |question: Question| {
+            (tabulate(function, &Definedness { places, question }), question.paths())
+        };
+        let mut definitions = None;
+        let (table, paths) = match self {
+            Self::Live => (tabulate(function, &Liveness(places)), Paths::May),
+            Self::Reaching => {
+                let reaching = Reaching::new(places);
+                definitions = Some(reaching.definitions.iter().map(|&(def, _)| def).collect());
+                (tabulate(function, &reaching), Paths::May)
+            }
+            Self::MaybeDefined => ask(Question::MaybeDefined),
+            Self::MustDefined => ask(Question::MustDefined),
+            Self::MaybeUndefined => ask(Question::MaybeUndefined),
+            Self::Borrowed => ask(Question::Borrowed),
+        };
+        Facts { table, paths, numbering: places.numbering, definitions }
+    }
+}
+
+fn tabulate(function: &Function, analysis: &impl Analysis<State = BitSet>) -> Table<BitSet> {
+    solve(function, analysis).expect("there is no visit limit").table()
+}
+
+/// One thing that a [`NamedAnalysis`] says of a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fact {
+    /// The place is live, defined or borrowed.
+    Place(Place),
+    /// The definition reaches the point.
+    Definition(Def),
+}
+
+impl Fact {
+    /// The place that it is about.
+    pub fn place(&self) -> Place {
+        match *self {
+            Self::Place(place) | Self::Definition(Def { place, .. }) => place,
+        }
+    }
+
+    /// A short text for it: `x`; for a definition `x@12`, `x@del12`, `x@unbound` and so on.
+    pub fn label(&self, function: &Function) -> String {
+        let name = self.place().name(function);
+        let Self::Definition(def) = self else { return name.into_owned() };
+        match (def.kind, def.span(function).line) {
+            (DefKind::Assignment, line @ 1..) => format!("{name}@{line}"),
+            (DefKind::Deletion, line @ 1..) => format!("{name}@del{line}"),
+            (kind, _) => format!("{name}@{kind}"),
+        }
+    }
+}
+
+/// What a [`NamedAnalysis`] found, at every point of one function.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub(super) table: Table<BitSet>,
+    pub(super) paths: Paths,
+    numbering: Numbering,
+    /// What the members of a set stand for, unless they are places.
+    definitions: Option<Vec<Def>>,
+}
+
+impl Facts {
+    /// The facts just before an instruction or a block runs. None hold in unreachable code.
+    pub fn before(&self, point: impl Into<Point>) -> FactsAt<'_> {
+        self.at(self.table.before(point).cloned().unwrap_or_default())
+    }
+
+    /// The facts just after an instruction or a block runs. None hold in unreachable code.
+    pub fn after(&self, point: impl Into<Point>) -> FactsAt<'_> {
+        self.at(self.table.after(point).cloned().unwrap_or_default())
+    }
+
+    /// Whether the entry reaches an instruction or a block.
+    pub fn is_reachable(&self, point: impl Into<Point>) -> bool {
+        self.table.before(point).is_some()
+    }
+
+    pub(super) fn at(&self, members: BitSet) -> FactsAt<'_> {
+        FactsAt { facts: self, members }
+    }
+}
+
+/// The facts that hold at one point.
+#[derive(Clone)]
+pub struct FactsAt<'a> {
+    facts: &'a Facts,
+    members: BitSet,
+}
+
+impl FactsAt<'_> {
+    /// Every fact: those of variables, of names, then of values.
+    pub fn iter(&self) -> impl Iterator<Item = Fact> {
+        self.members.iter().map(|member| match &self.facts.definitions {
+            Some(definitions) => Fact::Definition(definitions[member]),
+            None => Fact::Place(self.facts.numbering.place(member)),
+        })
+    }
+
+    /// Whether some fact is about `place`.
+    pub fn contains(&self, place: impl Into<Place>) -> bool {
+        let place = place.into();
+        let Some(definitions) = &self.facts.definitions else {
+            return self.members.contains(self.facts.numbering.index(place));
+        };
+        let start = definitions.partition_point(|def| def.place < place);
+        let end = definitions.partition_point(|def| def.place <= place);
+        !self.members.within(start..end).is_empty()
+    }
+
+    /// The facts that do not hold at `other`. For points near each other, the cost is that of the
+    /// difference rather than of the sets.
+    pub fn difference(&self, other: &FactsAt<'_>) -> Self {
+        let mut rest = self.clone();
+        rest.members.subtract(&other.members);
+        rest
+    }
+}
+
+impl std::fmt::Debug for FactsAt<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
