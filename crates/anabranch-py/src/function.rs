@@ -11,6 +11,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::constant::text_to_python;
 use crate::errors::ArgumentError;
+use crate::graph::Graph;
 use crate::handles::{Block, Variable};
 use crate::instruction::Instruction;
 use crate::span::Span;
@@ -68,12 +69,21 @@ pub(crate) struct Function {
     /// The text of the whole file, if it was made from source. Comparing ignores it.
     pub(crate) source: Option<Arc<str>>,
     blocks: OnceLock<Py<PyTuple>>,
+    pub(crate) graph: OnceLock<Py<Graph>>,
+    pub(crate) graph_without_exceptions: OnceLock<Py<Graph>>,
 }
 
 impl Function {
     /// `ir` must be compact and pass the verifier.
     pub(crate) fn new(ir: impl Into<Arc<ir::Function>>) -> Self {
-        Self { body: Body(ir.into()), live: None, source: None, blocks: OnceLock::new() }
+        Self {
+            body: Body(ir.into()),
+            live: None,
+            source: None,
+            blocks: OnceLock::new(),
+            graph: OnceLock::new(),
+            graph_without_exceptions: OnceLock::new(),
+        }
     }
 
     pub(crate) fn with_live(self, live: Option<Live>) -> Self {

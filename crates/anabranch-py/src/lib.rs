@@ -4,6 +4,7 @@ mod call;
 mod constant;
 mod errors;
 mod function;
+mod graph;
 mod handles;
 mod instruction;
 mod span;
@@ -20,5 +21,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<handles::Variable>()?;
     module.add_class::<instruction::Instruction>()?;
     module.add_class::<span::Span>()?;
+    graph::register(module)?;
     Ok(())
 }
