@@ -1,1 +1,71 @@
-//! Lowers Python source to Anabranch's IR.
+//! Lowers Python source, 3.8 to 3.15, to Anabranch's IR. It needs no Python interpreter.
+//!
+//! ```
+//! use anabranch_source::{Options, decode, lower};
+//!
+//! let text = decode(b"def double(x):\r\n    return 2 * x\r\n")?;
+//! let module = lower(&text, &Options::default())?;
+//! assert_eq!(module.children()[0].info.qualname, "double");
+//! # Ok::<(), anabranch_source::Error>(())
+//! ```
+
+mod comments;
+mod decode;
+mod dialect;
+mod error;
+pub mod limits;
+mod lines;
+mod literals;
+mod lower;
+mod parse;
+mod scopes;
+mod stack;
+mod unparse;
+
+use anabranch_ir::{Function, PythonVersion};
+
+pub use crate::comments::{Comment, comments};
+pub use crate::decode::decode;
+use crate::dialect::Dialect;
+use crate::error::Fault;
+pub use crate::error::{Error, ErrorKind};
+use crate::lines::Lines;
+use crate::parse::Tree;
+use crate::scopes::Table;
+
+/// How to lower a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options<'a> {
+    /// The name that the functions give as their file. The default is `<string>`.
+    pub filename: &'a str,
+    /// The version whose syntax and semantics hold. With `None`, the syntax of every supported
+    /// version is accepted, with the newest semantics.
+    pub python_version: Option<PythonVersion>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { filename: "<string>", python_version: None }
+    }
+}
+
+/// Lowers a module. The result is its body, and what it defines are that function's children.
+///
+/// # Errors
+///
+/// The text is not valid Python, or it is past one of the [`limits`].
+pub fn lower(text: &str, options: &Options<'_>) -> Result<Function, Error> {
+    decode::check_size(text.len())?;
+    let text = &*decode::normalize(text);
+    lower_normalized(text, options).map_err(|fault| fault.locate(text))
+}
+
+fn lower_normalized(text: &str, options: &Options<'_>) -> Result<Function, Fault> {
+    let tree = Tree::parse(text, options.python_version)?;
+    let dialect = Dialect::of(tree.body(), options.python_version.unwrap_or_default());
+    let file = lower::File { name: options.filename, text, lines: &Lines::of(text), dialect };
+    tree.stack.ensure(|| {
+        let table = Table::build(text, tree.body(), dialect, tree.stack)?;
+        lower::module(file, tree.body(), &table)
+    })
+}
