@@ -1,5 +1,6 @@
 """Control flow and data flow of Python."""
 
+from anabranch._analysis import Analysis, GenKill
 from anabranch._errors import (
     ArgumentError,
     ConvergenceError,
@@ -11,7 +12,9 @@ from anabranch._errors import (
 )
 from anabranch._native import (
     Block,
+    Chains,
     Edge,
+    Facts,
     Function,
     Graph,
     Instruction,
@@ -21,20 +24,29 @@ from anabranch._native import (
     Value,
     Variable,
     __version__,
+    parse_ir,
 )
+from anabranch._records import Definition, LoopVariables, Name
 
 __all__ = [
+    "Analysis",
     "ArgumentError",
     "Block",
+    "Chains",
     "ConvergenceError",
+    "Definition",
     "Edge",
     "Error",
+    "Facts",
     "Function",
+    "GenKill",
     "Graph",
     "InputError",
     "Instruction",
     "InternalError",
     "Loop",
+    "LoopVariables",
+    "Name",
     "NodeFacts",
     "Span",
     "UnknownNameError",
@@ -42,4 +54,5 @@ __all__ = [
     "Variable",
     "VerifyError",
     "__version__",
+    "parse_ir",
 ]

@@ -23,9 +23,14 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(internal_error)?
 }
 
+/// Runs `work` with enough stack. It must not call Python, which knows the bounds of its own.
+pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(NEEDED_STACK, NEW_STACK, work)
+}
+
 /// Runs `work` without the GIL. It may borrow, but Ctrl-C waits for its end.
 pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    guarded(|| Ok(py.detach(|| stacker::maybe_grow(NEEDED_STACK, NEW_STACK, work))))
+    guarded(|| Ok(py.detach(|| with_stack(work))))
 }
 
 /// Runs `work` without the GIL. `size` counts its input, in bytes, instructions or nodes.
@@ -61,5 +66,5 @@ fn internal_error(panic: Box<dyn Any + Send>) -> PyErr {
         Some(message) => message,
         None => *panic.downcast_ref::<&str>().unwrap_or(&"a panic"),
     };
-    InternalError::new_err(format!("{message} (this is a bug in Anabranch)"))
+    InternalError::new_err(format!("internal error, which is a bug in Anabranch: {message}"))
 }

@@ -1,7 +1,6 @@
 //! `Function`. Other files add its methods for graphs, analyses, passes, pictures and emitting.
 
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use anabranch::ir;
@@ -9,49 +8,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
+pub(crate) use crate::body::Body;
+use crate::call::interruptible;
 use crate::constant::text_to_python;
-use crate::errors::ArgumentError;
+use crate::errors::{UnknownNameError, VerifyError};
 use crate::graph::Graph;
 use crate::handles::{Block, Variable};
 use crate::instruction::Instruction;
 use crate::span::Span;
-
-/// A function's IR, shared with its blocks, instructions, values and variables.
-#[derive(Clone)]
-pub(crate) struct Body(Arc<ir::Function>);
-
-impl Body {
-    /// Refuses an id that came from another function.
-    pub(crate) fn require_same(&self, other: &Body, what: &str) -> PyResult<()> {
-        if self == other {
-            return Ok(());
-        }
-        let name = &self.info.qualname;
-        Err(ArgumentError::new_err(format!("the {what} is not part of this function, `{name}`")))
-    }
-}
-
-impl Deref for Body {
-    type Target = Arc<ir::Function>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl PartialEq for Body {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(self, other)
-    }
-}
-
-impl Eq for Body {}
-
-impl Hash for Body {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.info.first_line, self.block_count(), self.variable_count()).hash(state);
-    }
-}
 
 /// What ties a function to this process. Comparing ignores it, and pickling drops it.
 pub(crate) struct Live {
@@ -76,8 +40,12 @@ pub(crate) struct Function {
 impl Function {
     /// `ir` must be compact and pass the verifier.
     pub(crate) fn new(ir: impl Into<Arc<ir::Function>>) -> Self {
+        Self::of(Body::new(ir.into()))
+    }
+
+    pub(crate) fn of(body: Body) -> Self {
         Self {
-            body: Body(ir.into()),
+            body,
             live: None,
             source: None,
             blocks: OnceLock::new(),
@@ -244,6 +212,23 @@ impl Function {
         all.map(|function| self.nested(py, function)).collect()
     }
 
+    /// The function with this qualified name: this one, or one nested in it.
+    ///
+    /// `<locals>` may be left out. Of several with one name it is the last, unless a line is given,
+    /// as in `Cart.total@12`.
+    fn find(&self, py: Python<'_>, name: &str) -> PyResult<Self> {
+        let found = self.body.find(name).map_err(|e| UnknownNameError::new_err(e.to_string()))?;
+        let shared = self.body.descendants().find(|it| std::ptr::eq(Arc::as_ptr(it), found));
+        Ok(self.nested(py, shared.unwrap_or(self.ir())))
+    }
+
+    /// Raises `VerifyError` if this function, or one nested in it, breaks a rule of the IR.
+    fn verify(&self, py: Python<'_>) -> PyResult<()> {
+        let ir = Arc::clone(self.ir());
+        let verdict = interruptible(py, self.size(), move || ir.walk().try_for_each(ir::verify))?;
+        verdict.map_err(|error| VerifyError::new_err(error.to_string()))
+    }
+
     #[getter]
     fn _globals(&self) -> Option<&Py<PyDict>> {
         Some(&self.live.as_ref()?.globals)
@@ -258,6 +243,11 @@ impl Function {
     fn _with_live(&self, globals: Bound<'_, PyDict>, function: Option<Py<PyAny>>) -> Self {
         self.derive(globals.py(), Arc::clone(self.ir()))
             .with_live(Some(Live { globals: globals.unbind(), function }))
+    }
+
+    fn __str__(&self, py: Python<'_>) -> PyResult<String> {
+        let ir = Arc::clone(self.ir());
+        interruptible(py, self.size(), move || ir.to_string())
     }
 
     fn __repr__(&self) -> String {

@@ -5,6 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::call::with_stack;
 use crate::function::Body;
 use crate::instruction::Instruction;
 use crate::span::Span;
@@ -101,6 +102,12 @@ impl Block {
     #[getter]
     fn handler(&self) -> Option<Block> {
         Some(Block::new(&self.body, self.body.handler(self.id)?))
+    }
+
+    fn __str__(&self) -> String {
+        let printer = ir::Printer::new(&self.body);
+        let lines = self.body.insts(self.id).iter().map(|&id| format!("\n  {}", printer.inst(id)));
+        format!("{}:{}", printer.block(self.id), with_stack(|| lines.collect::<String>()))
     }
 
     fn __repr__(&self) -> String {

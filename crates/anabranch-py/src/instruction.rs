@@ -8,6 +8,7 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::call::with_stack;
 use crate::constant;
 use crate::function::{Body, Function};
 use crate::handles::{Block, Value, Variable, handle};
@@ -171,5 +172,13 @@ impl Instruction {
     #[getter]
     fn has_effects(&self) -> bool {
         self.operation().properties().has_effects()
+    }
+
+    fn __str__(&self) -> String {
+        with_stack(|| ir::Printer::new(&self.body).inst(self.id).to_string())
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Instruction {}>", self.__str__())
     }
 }

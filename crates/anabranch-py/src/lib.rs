@@ -1,5 +1,7 @@
 //! Anabranch's Python bindings: the extension module `anabranch._native`.
 
+mod analysis;
+mod body;
 mod call;
 mod constant;
 mod errors;
@@ -7,6 +9,8 @@ mod function;
 mod graph;
 mod handles;
 mod instruction;
+mod load;
+mod pickling;
 mod span;
 
 use pyo3::prelude::*;
@@ -14,6 +18,9 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(load::parse_ir, module)?)?;
+    module.add_class::<analysis::Chains>()?;
+    module.add_class::<analysis::Facts>()?;
     module.add_class::<function::Function>()?;
     module.add_class::<handles::Block>()?;
     module.add_class::<handles::Edge>()?;

@@ -2,7 +2,7 @@
 
 use super::bit_set::BitSet;
 use super::places::{Numbering, Place, Places};
-use super::reaching::{Def, Reaching};
+use super::reaching::{Def, Reaching, numbers_of};
 use super::solver::solve;
 use crate::{Block, Function, Inst};
 
@@ -65,6 +65,11 @@ impl Chains {
         &self.definitions
     }
 
+    /// The definitions of one place.
+    pub fn definitions_of(&self, place: impl Into<Place>) -> &[Def] {
+        &self.definitions[numbers_of(&self.definitions, place.into())]
+    }
+
     /// Use to definitions: those that `inst` may read.
     pub fn reaching(&self, inst: Inst) -> impl Iterator<Item = Def> {
         self.reaching[inst.index()].iter().map(|number| self.definitions[number])
@@ -72,9 +77,7 @@ impl Chains {
 
     /// Definition to uses: the instructions that may read `def`.
     pub fn uses(&self, def: Def) -> impl Iterator<Item = Inst> {
-        let first = self.definitions.partition_point(|other| other.place < def.place);
-        let same_place = self.definitions[first..].iter().take_while(|it| it.place == def.place);
-        let number = same_place.zip(first..).find(|(other, _)| **other == def).map(|(_, at)| at);
+        let number = numbers_of(&self.definitions, def.place).find(|&n| self.definitions[n] == def);
         let reads =
             move |inst: &Inst| number.is_some_and(|n| self.reaching[inst.index()].contains(n));
         self.users(def.place).filter(reads)

@@ -9,7 +9,7 @@ use super::cursor::{Point, Table};
 use super::definedness::{Definedness, Question};
 use super::liveness::Liveness;
 use super::places::{Numbering, Place, Places};
-use super::reaching::{Def, DefKind, Reaching};
+use super::reaching::{Def, DefKind, Reaching, numbers_of};
 use super::solver::{Analysis, solve};
 use crate::Function;
 use crate::keyword::keywords;
@@ -166,9 +166,7 @@ impl FactsAt<'_> {
         let Some(definitions) = &self.facts.definitions else {
             return self.members.contains(self.facts.numbering.index(place));
         };
-        let start = definitions.partition_point(|def| def.place < place);
-        let end = definitions.partition_point(|def| def.place <= place);
-        !self.members.within(start..end).is_empty()
+        !self.members.within(numbers_of(definitions, place)).is_empty()
     }
 
     /// The facts that do not hold at `other`. For points near each other, the cost is that of the

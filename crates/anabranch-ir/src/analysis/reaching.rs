@@ -58,6 +58,12 @@ impl Def {
     }
 }
 
+/// Where a place's definitions are in a list that is sorted by place.
+pub(super) fn numbers_of(definitions: &[Def], place: Place) -> Range<usize> {
+    definitions.partition_point(|def| def.place < place)
+        ..definitions.partition_point(|def| def.place <= place)
+}
+
 pub(super) struct Reaching<'a> {
     places: &'a Places<'a>,
     /// Sorted by place, then by content, then by site.

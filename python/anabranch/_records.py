@@ -1,0 +1,73 @@
+"""The plain records that analyses and the checker give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from anabranch._native import Block, Instruction, Span, Value, Variable
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A name that a module or class body binds in its namespace."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Definition:
+    """One way for a variable to get its content."""
+
+    name: str
+    kind: str
+    """``parameter``, ``unbound``, ``assignment``, ``deletion``, ``merge`` or ``outside``."""
+    place: Variable | Name | Value
+    site: Instruction | Block | None
+    """The instruction, or the block whose parameter it is."""
+    span: Span
+    in_place: bool
+    """Whether it is an augmented assignment such as ``+=``."""
+
+    def __repr__(self) -> str:
+        where = f" on line {self.span.line}" if self.span else ""
+        return f"<Definition {self.name}: {self.kind}{where}>"
+
+
+@dataclass(frozen=True, slots=True)
+class LoopVariables:
+    """What one loop carries from each round to the next."""
+
+    header: Block
+    carried: frozenset[Variable | Name | Value]
+    reductions: dict[Variable | Name | Value, str] = field(hash=False)
+    """The operator of each reduction, such as ``add`` or ``max``."""
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A remark on a piece of the source."""
+
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One problem that the checker found."""
+
+    rule: str
+    name: str
+    """The variable concerned. It is empty for ``unreachable``."""
+    message: str
+    filename: str
+    function: str
+    """The qualified name of the function that holds the span."""
+    span: Span
+    witness: tuple[Note, ...]
+    """The decisions that lead to it, in the order in which they are taken."""
+    related: tuple[Note, ...]
+
+    def __str__(self) -> str:
+        return f"{self.filename}:{self.span.line}: {self.rule}: {self.message}"
