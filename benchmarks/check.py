@@ -1,0 +1,92 @@
+"""`check` beside Ruff, and `verify` beside CPython's compiler, on the standard library."""
+
+import compileall
+import sys
+import time
+import warnings
+from pathlib import Path
+
+from measuring import ANABRANCH, library_copy, measure, print_table, race, tool
+
+ONE_THREAD = {"RAYON_NUM_THREADS": "1"}
+ROUNDS = 15
+
+
+def check(folder: Path, *flags: str, threads: int = 1) -> list[str | Path]:
+    return [ANABRANCH, "check", "--isolated", f"--threads={threads}", *flags, folder]
+
+
+def check_beside_ruff(folder: Path) -> None:
+    ruff = [tool("ruff"), "check", "-q", "--isolated", "--no-cache", "--select=F821,F841", folder]
+    peer, ours, unsearched, threaded = race(
+        [ruff, check(folder), check(folder, "--no-path-search"), check(folder, threads=2)],
+        ROUNDS,
+        ONE_THREAD,
+    )
+    with library_copy(10) as larger:
+        tenfold = measure(check(larger))
+    rows = [
+        ("Ruff, F821 and F841", peer, ""),
+        ("`check`", ours, f"{ours.cpu / peer.cpu:.2f}x Ruff's CPU"),
+        ("without the path search", unsearched, f"it adds {ours.cpu / unsearched.cpu - 1:.0%}"),
+        ("on two threads", threaded, f"{ours.wall / threaded.wall:.2f}x the speed of one"),
+        ("on ten copies", tenfold, f"{tenfold.memory / ours.memory:.2f}x the memory of one"),
+    ]
+    print_table(
+        ["Job", "CPU", "Wall", "Memory", "Ratio"],
+        [
+            (job, f"{cost.cpu:.3f} s", f"{cost.wall:.3f} s", f"{cost.memory:.0f} MiB", ratio)
+            for job, cost, ratio in rows
+        ],
+    )
+
+
+def compile_time(sources: list[bytes]) -> float:
+    start = time.process_time()
+    for source in sources:
+        compile(source, "<library>", "exec", dont_inherit=True)
+    return time.process_time() - start
+
+
+def verify_beside_cpython(folder: Path) -> None:
+    warnings.simplefilter("ignore", SyntaxWarning)
+    compileall.compile_dir(folder, quiet=1, legacy=True)
+    sources = [path.read_bytes() for path in folder.glob("*.py")]
+    peer = min(compile_time(sources) for _ in range(3))
+    version = f"--python-version=3.{sys.version_info.minor}"
+    verify = [ANABRANCH, "verify", "--threads=1", "--passes=ssa", folder]
+    source, bytecode = race([[*verify, version], [*verify, "--bytecode"]], ROUNDS)
+    rows = [
+        ("CPython's `compile()`", peer),
+        ("`verify --passes ssa`, from source", source.cpu),
+        ("`verify --passes ssa`, from `.pyc`", bytecode.cpu),
+    ]
+    print_table(
+        ["Job", "CPU", "Share of `compile()`"],
+        [(job, f"{cpu:.3f} s", f"{cpu / peer:.2f}") for job, cpu in rows],
+    )
+
+
+def start_up() -> None:
+    with_nothing = ["check", "--isolated", "/dev/null"]
+    costs = race([[ANABRANCH, *with_nothing], [tool("ruff"), *with_nothing, "--no-cache"]], 50)
+    print_table(
+        ["Checking an empty file", "Wall"],
+        [
+            (name, f"{cost.wall * 1000:.1f} ms")
+            for name, cost in zip(["Anabranch", "Ruff"], costs, strict=True)
+        ],
+    )
+
+
+def main() -> None:
+    with library_copy() as folder:
+        lines = [path.read_bytes().count(b"\n") for path in folder.iterdir()]
+        print(f"Python {sys.version.split()[0]}: {len(lines)} files, {sum(lines):,} lines\n")
+        check_beside_ruff(folder)
+        verify_beside_cpython(folder)
+    start_up()
+
+
+if __name__ == "__main__":
+    main()
