@@ -1,0 +1,88 @@
+"""Turns IR into functions that run: `Function.to_function` and `rebuild`."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from types import CellType, FunctionType, MethodType
+from typing import Any, Literal, TypeVar, cast
+
+from anabranch._emit.loader import load
+from anabranch._errors import ArgumentError
+from anabranch._lift import lift
+from anabranch._native import Function
+
+_Callable = TypeVar("_Callable", bound=Callable[..., Any])
+_Closure = Mapping[str, object] | Iterable[object]
+
+
+def rebuild(
+    function: _Callable,
+    front: Literal["bytecode", "source"] = "bytecode",
+    passes: str | None = None,
+) -> _Callable:
+    """Lifts a function or a method, runs the passes on it, and makes a new one from the IR.
+
+    The result shares the original's globals and closure cells, and has its defaults, names,
+    docstring, annotations and attributes.
+    """
+    if isinstance(function, MethodType):
+        inner = rebuild(function.__func__, front, passes)
+        return cast(_Callable, MethodType(inner, function.__self__))
+    if isinstance(function, staticmethod | classmethod):
+        return cast(_Callable, type(function)(rebuild(function.__func__, front, passes)))
+    lifted = lift(function, front=front)
+    return cast(_Callable, (lifted.transform(passes) if passes else lifted).to_function())
+
+
+def to_function(
+    ir: Function, namespace: dict[str, Any] | None, closure: _Closure | None
+) -> FunctionType:
+    """The body of `Function.to_function`."""
+    original = ir._function
+    if namespace is None:
+        namespace = {"__name__": "__anabranch__"} if ir._globals is None else ir._globals
+    function = load(ir).instantiate(namespace, _cells(ir, closure, original))
+    if original is not None:
+        _copy_attributes(original, function)
+    return function
+
+
+def _cells(
+    ir: Function, closure: _Closure | None, original: FunctionType | None
+) -> tuple[CellType, ...]:
+    names = [variable.name for variable in ir.free_variables]
+    if closure is None or isinstance(closure, Mapping):
+        given: dict[str, object] = {}
+        if original is not None:
+            given.update(zip(original.__code__.co_freevars, original.__closure__ or (), strict=True))
+        given.update(closure or {})
+        if unknown := [name for name in closure or () if name not in names]:
+            raise ArgumentError(f"`{ir.qualname}` has no free variable `{unknown[0]}`")
+        if missing := [name for name in names if name not in given]:
+            raise ArgumentError(f"`{ir.qualname}` needs `{missing[0]}` in its closure")
+        items = [given[name] for name in names]
+    else:
+        items = list(closure)
+        if len(items) != len(names):
+            raise ArgumentError(
+                f"`{ir.qualname}` has the free variables {names}, "
+                f"but the closure has {len(items)} item(s)"
+            )
+    return tuple(item if isinstance(item, CellType) else CellType(item) for item in items)
+
+
+def _copy_attributes(original: FunctionType, function: FunctionType) -> None:
+    for name in ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__"):
+        setattr(function, name, getattr(original, name))
+    vars(function).update(vars(original))
+    if original.__kwdefaults__ is not None:
+        function.__kwdefaults__ = dict(original.__kwdefaults__)
+    if sys.version_info >= (3, 12):
+        function.__type_params__ = original.__type_params__
+    if sys.version_info >= (3, 14) and original.__annotate__ is not None:
+        function.__annotate__ = original.__annotate__
+    else:
+        function.__annotations__ = dict(original.__annotations__)
+    # `types.coroutine` sets this flag, which the source does not show.
+    if flag := original.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE:
+        function.__code__ = function.__code__.replace(co_flags=function.__code__.co_flags | flag)

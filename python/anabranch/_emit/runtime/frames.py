@@ -1,0 +1,37 @@
+"""Keeps the runtime out of the program's tracebacks."""
+
+import functools
+import os
+from collections.abc import Callable
+from types import TracebackType
+from typing import ParamSpec, TypeVar
+
+from anabranch._native import _set_handled
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+_FOLDER = os.path.dirname(__file__) + os.sep
+
+set_handled = _set_handled
+
+# An exception's class can override attributes, which the interpreter would not consult.
+traceback_of: Callable[[BaseException], TracebackType | None]
+traceback_of = vars(BaseException)["__traceback__"].__get__
+
+
+def frameless(helper: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Makes what a helper raises look as if an instruction of its caller had raised it."""
+
+    @functools.wraps(helper)
+    def wrapper(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        try:
+            return helper(*args, **kwargs)
+        except BaseException as error:
+            trace = traceback_of(error)
+            while trace and trace.tb_frame.f_code.co_filename.startswith(_FOLDER):
+                trace = trace.tb_next
+            # Python 3.10 keeps a handled exception's traceback in a second place.
+            set_handled(BaseException.with_traceback(error, trace))
+            raise
+
+    return wrapper
