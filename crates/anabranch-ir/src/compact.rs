@@ -41,9 +41,17 @@ impl Function {
     /// [`Function::compact`], dropping every block that the entry does not reach. A block whose
     /// handler is dropped, because nothing under it can raise, is left with none.
     pub fn remove_unreachable_blocks(&mut self) {
+        self.renumber(&self.reverse_postorder());
+    }
+
+    /// The blocks that the entry reaches, in the order that compacting gives them.
+    pub(crate) fn reverse_postorder(&self) -> Vec<Block> {
+        if self.edges(Block::ENTRY).is_empty() {
+            return vec![Block::ENTRY];
+        }
         let mut order = Vec::with_capacity(self.block_count());
         self.extend_order(Block::ENTRY, &mut vec![false; self.block_count()], &mut order);
-        self.renumber(&order);
+        order
     }
 
     /// Appends, in reverse postorder, the unseen blocks that `root` reaches. Later edges are

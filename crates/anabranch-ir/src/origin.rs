@@ -92,5 +92,7 @@ keywords! {
         Pattern = "pattern",
         /// The branch on the result of `__exit__`: true swallows the exception.
         Suppression = "suppression",
+        /// What a pass has made of a `del` statement. `release` frees nothing before it.
+        Deletion = "deletion",
     }
 }

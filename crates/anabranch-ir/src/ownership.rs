@@ -1,0 +1,86 @@
+//! What holds a reference to an object, and so has a lifetime.
+//!
+//! Instructions borrow their operands, except that one which leaves the function takes them along.
+//! An edge moves an argument that is not used again, and copies any other.
+
+use anabranch_graph::Graph;
+
+use crate::function::Function;
+use crate::ids::{Inst, Value, Variable};
+use crate::info::Storage;
+use crate::syntax::Op;
+
+impl Op {
+    /// Whether the results hold a reference that must be freed. Constants and the two `bool`s
+    /// outlive the call, and the result of `push_handled` belongs to the thread.
+    #[inline]
+    pub(crate) fn gives_reference(self) -> bool {
+        !matches!(self, Op::Const(_) | Op::Unbound | Op::PushHandled)
+            && !self.properties().gives_bool()
+    }
+}
+
+impl Function {
+    /// Whether only this function's own instructions can read or write the variable.
+    #[inline]
+    pub(crate) fn is_private(&self, variable: Variable) -> bool {
+        let info = self.variable(variable);
+        info.storage == Storage::Local && !info.pinned
+    }
+
+    /// For each value, whether it may hold a reference: a result that does, or a block parameter
+    /// that is passed one.
+    pub(crate) fn owning_values(&self, flows: &Flows) -> Vec<bool> {
+        flows.values_from(self, |inst| self.op(inst).gives_reference())
+    }
+}
+
+/// Which values are passed to which block parameters.
+pub(crate) struct Flows(Option<Graph>);
+
+impl Flows {
+    pub(crate) fn new(function: &Function) -> Self {
+        let mut passes = Vec::new();
+        for edge in function.blocks().flat_map(|block| function.edges(block)) {
+            let pairs = function.arguments(edge).iter().zip(function.block_parameters(edge.target));
+            passes.extend(pairs.map(|(from, to)| (from.as_u32(), to.as_u32())));
+        }
+        Self((!passes.is_empty()).then(|| {
+            Graph::new(function.value_count(), 0, passes).expect("edges pass the function's values")
+        }))
+    }
+
+    /// What a parameter is passed, once for each edge.
+    pub(crate) fn arguments(&self, parameter: Value) -> impl Iterator<Item = Value> + '_ {
+        let found = self.0.as_ref().map_or(&[][..], |it| it.predecessors(parameter.as_u32()));
+        found.iter().map(|&value| Value::from_u32(value))
+    }
+
+    /// The parameters that a value is passed to.
+    pub(crate) fn parameters(&self, argument: Value) -> impl Iterator<Item = Value> + '_ {
+        let found = self.0.as_ref().map_or(&[][..], |it| it.successors(argument.as_u32()));
+        found.iter().map(|&value| Value::from_u32(value))
+    }
+
+    /// For each value, whether it is, or may be passed, a result of an instruction that `accepts`.
+    pub(crate) fn values_from(
+        &self,
+        function: &Function,
+        accepts: impl Fn(Inst) -> bool,
+    ) -> Vec<bool> {
+        let mut marks: Vec<bool> = (0..function.value_count())
+            .map(|index| function.defining_inst(Value::from_index(index)).is_some_and(&accepts))
+            .collect();
+        let Some(graph) = &self.0 else { return marks };
+        let mut pending = Vec::new();
+        for &(from, to) in graph.edges() {
+            pending.extend(marks[from as usize].then_some(to));
+            while let Some(parameter) = pending.pop() {
+                if !std::mem::replace(&mut marks[parameter as usize], true) {
+                    pending.extend(graph.successors(parameter));
+                }
+            }
+        }
+        marks
+    }
+}

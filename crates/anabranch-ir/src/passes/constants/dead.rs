@@ -1,0 +1,92 @@
+//! Removes the pure instructions and the block parameters that nothing needs, without freeing any
+//! object sooner: one that was the last use of an object leaves a marker.
+
+use crate::function::Function;
+use crate::ids::{Block, Inst, Value};
+use crate::origin::Role;
+use crate::ownership::Flows;
+use crate::passes::surgery::retain_parameters;
+use crate::syntax::Op;
+
+/// `order` has the reachable blocks, in reverse postorder.
+pub(super) fn remove(function: &mut Function, order: &[Block]) {
+    let flows = Flows::new(function);
+    let insts = || order.iter().flat_map(|&block| function.insts(block)).copied();
+    let is_optional =
+        |inst| function.op(inst) == Op::Keep || function.op(inst).properties().is_pure();
+    let mut needs = Needs {
+        function,
+        flows: &flows,
+        needed: vec![false; function.value_count()],
+        pending: Vec::new(),
+    };
+    for inst in insts().filter(|&inst| !is_optional(inst)) {
+        needs.add(function.operands(inst).iter().copied());
+    }
+
+    // A display that nothing reads matters only for the objects in it.
+    let mut matters = function.owning_values(&flows);
+    for inst in insts().filter(|&inst| is_optional(inst)) {
+        let operands = function.operands(inst);
+        let is_display = *function.op(inst).operand_counts().end() > 0;
+        if is_display && !operands.iter().any(|operand| matters[operand.index()]) {
+            function.results(inst).for_each(|it| matters[it.index()] &= needs.needed[it.index()]);
+        }
+    }
+    let operands = insts().filter(|&inst| is_optional(inst)).flat_map(|it| function.operands(it));
+    let parameters = order.iter().flat_map(|&block| function.block_parameters(block));
+    needs.add(operands.chain(parameters).copied().filter(|value| matters[value.index()]));
+
+    let needed = needs.needed;
+    let mut kept = Vec::new();
+    for &block in order {
+        kept.clear();
+        kept.extend(function.insts(block));
+        kept.retain(|&inst| stays(function, inst, &needed, &matters));
+        if kept.len() < function.insts(block).len() {
+            function.set_insts(block, &kept);
+        }
+    }
+    retain_parameters(function, |parameter| needed[parameter.index()]);
+}
+
+/// Tells whether an instruction stays, which it may do as a marker for the operands that matter.
+fn stays(function: &mut Function, inst: Inst, needed: &[bool], matters: &[bool]) -> bool {
+    let op = function.op(inst);
+    let is_dead = op.properties().is_pure() && function.results(inst).all(|it| !needed[it.index()]);
+    if op != Op::Keep && !is_dead {
+        return true;
+    }
+    let mut held = function.operands(inst).to_vec();
+    held.retain(|value| matters[value.index()]);
+    function.replace_inst(inst, Op::Keep, &held);
+    if is_dead {
+        function.origin_mut(inst).role = Role::Implicit;
+    }
+    !held.is_empty()
+}
+
+struct Needs<'a> {
+    function: &'a Function,
+    flows: &'a Flows,
+    needed: Vec<bool>,
+    pending: Vec<Value>,
+}
+
+impl Needs<'_> {
+    /// Marks these values, and all that they are made from.
+    fn add(&mut self, values: impl Iterator<Item = Value>) {
+        self.pending.extend(values);
+        while let Some(value) = self.pending.pop() {
+            if !std::mem::replace(&mut self.needed[value.index()], true) {
+                match self.function.defining_inst(value) {
+                    Some(inst) if self.function.op(inst).properties().is_pure() => {
+                        self.pending.extend(self.function.operands(inst));
+                    }
+                    Some(_) => {}
+                    None => self.pending.extend(self.flows.arguments(value)),
+                }
+            }
+        }
+    }
+}

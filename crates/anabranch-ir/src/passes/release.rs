@@ -1,0 +1,223 @@
+//! `release` and `release-late`: put a `release` or a `release_variable` at each death that
+//! [`Lifetimes`] finds, and remove the markers that kept Python's lifetimes.
+//!
+//! They take either form, and a function that is released already. They refuse one in which very
+//! many edges to different places each end very many lifetimes, as the result would be quadratic.
+
+use super::Refusal;
+use super::surgery::{
+    EdgeAt, count_ways_in, empty_dead_blocks, implicit, implicit_at_start, insert_all, last_inst,
+    merge_edges, prologue_length, retain_parameters,
+};
+use crate::function::Function;
+use crate::ids::{Block, Inst};
+use crate::lifetimes::{Holder, Lifetimes, Markers};
+use crate::origin::{Origin, Role};
+use crate::shared_set::Set;
+use crate::syntax::Op;
+
+/// Edges to one block share their releases if there would be more than this many on edges, besides
+/// one for each instruction.
+const SHARING_THRESHOLD: usize = 4096;
+
+/// The most releases on edges, besides sixteen for each instruction.
+const LIMIT: usize = 1_000_000;
+
+/// How many edges meet in one block that releases for them all.
+const FAN_IN: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    AtOnce,
+    AtEndOfBlock,
+}
+
+pub(super) fn run(function: &mut Function, timing: Timing) -> Result<(), Refusal> {
+    place(function, timing, Markers::Ignore)
+}
+
+/// Runs another pass on a released function. A pass may make two values one, so meanwhile each
+/// `release` is only a marker of how long its operand lives.
+pub(super) fn around(
+    function: &mut Function,
+    pass: fn(&mut Function) -> Result<(), Refusal>,
+) -> Result<(), Refusal> {
+    for data in function.insts.values_mut().filter(|data| data.op == Op::Release) {
+        data.op = Op::Keep;
+    }
+    function.info.released = false;
+    let outcome = pass(function);
+    outcome.and(place(function, Timing::AtOnce, Markers::Count))
+}
+
+fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<(), Refusal> {
+    let order = empty_dead_blocks(function);
+    let mut lifetimes = Lifetimes::with_markers(function, &order, markers);
+    let mut on_edges: Vec<(EdgeAt, Set)> = (order.iter())
+        .flat_map(|&block| (0..function.edges(block).len()).map(move |index| (block, index)))
+        .map(|(block, index)| ((block, index), lifetimes.set_on_edge(block, index)))
+        .filter(|(_, dying)| !dying.is_empty())
+        .collect();
+    let exceeds = |lifetimes: &Lifetimes, on_edges: &[(EdgeAt, Set)], limit: usize| {
+        on_edges.iter().flat_map(|&(_, dying)| lifetimes.holders(dying)).nth(limit).is_some()
+    };
+    let size = function.inst_count();
+    // Only sharing can lead to a refusal, and a refusal must leave the function as it was.
+    let original =
+        exceeds(&lifetimes, &on_edges, SHARING_THRESHOLD + size).then(|| function.clone());
+    retain_parameters(function, |value| lifetimes.needed[value.index()]);
+    if let Some(original) = original {
+        on_edges = share(function, &order, &mut lifetimes, on_edges);
+        let limit = LIMIT + 16 * size;
+        if exceeds(&lifetimes, &on_edges, limit) {
+            *function = original;
+            return Err(Refusal(format!("its edges would need more than {limit} releases")));
+        }
+    }
+
+    lifetimes.idle_clears.sort_unstable();
+    let mut writer =
+        BlockWriter { timing, insts: Vec::new(), waiting: Vec::new(), latest: Vec::new() };
+    order.iter().for_each(|&block| writer.rewrite(function, block, &lifetimes));
+
+    let ways_in = if on_edges.is_empty() { Vec::new() } else { count_ways_in(function) };
+    for ((block, index), dying) in on_edges {
+        let last = last_inst(function, block);
+        let origin = implicit(function.origin(last));
+        let releases: Vec<_> =
+            lifetimes.holders(dying).map(|holder| release(function, holder, origin)).collect();
+        let target = function.edges(block)[index].target;
+        let (block, place) = if function.op(last) == Op::Jump {
+            (block, function.insts(block).len() - 1)
+        } else if ways_in[target.index()] == 1 {
+            (target, prologue_length(function, target))
+        } else {
+            (function.split_edge(block, index), 0)
+        };
+        insert_all(function, block, place, &releases);
+    }
+    function.info.released = true;
+    Ok(())
+}
+
+/// Leads the edges to each block through a tree of blocks, each of which releases what dies on all
+/// the edges below it. A holder that dies on a run of neighbouring edges is then released in only
+/// logarithmically many places.
+fn share(
+    function: &mut Function,
+    order: &[Block],
+    lifetimes: &mut Lifetimes,
+    mut on_edges: Vec<(EdgeAt, Set)>,
+) -> Vec<(EdgeAt, Set)> {
+    let mut positions = vec![0; function.block_count()];
+    order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
+    // Back edges get a tree of their own, so that the loop keeps its header.
+    let destination = |&((block, index), _): &(EdgeAt, Set)| {
+        let target = function.edges(block)[index].target;
+        (target, positions[block.index()] >= positions[target.index()])
+    };
+    on_edges.sort_by_key(destination);
+    let groups: Vec<_> = (on_edges.chunk_by(|a, b| destination(a) == destination(b)))
+        .map(|group| (destination(&group[0]).0, group.to_vec()))
+        .collect();
+
+    let pool = &mut lifetimes.pool;
+    let mut placed = Vec::new();
+    for (target, mut level) in groups {
+        while level.len() > FAN_IN {
+            let merge = |group: &[(EdgeAt, Set)]| {
+                let common = group.iter().fold(group[0].1, |all, it| pool.intersection(all, it.1));
+                placed
+                    .extend(group.iter().map(|&(edge, set)| (edge, pool.difference(set, common))));
+                let edges: Vec<_> = group.iter().map(|&(edge, _)| edge).collect();
+                (!common.is_empty()).then(|| ((merge_edges(function, &edges, target), 0), common))
+            };
+            level = level.chunks(FAN_IN).filter_map(merge).collect();
+        }
+        placed.extend(level);
+    }
+    placed.retain(|(_, dying)| !dying.is_empty());
+    placed
+}
+
+fn release(function: &mut Function, holder: Holder, origin: Origin) -> Inst {
+    match holder {
+        Holder::Value(value) => function.make_inst(Op::Release, &[value], origin),
+        Holder::Variable(variable) => {
+            function.make_inst(Op::ReleaseVariable(variable), &[], origin)
+        }
+    }
+}
+
+/// Places the releases inside blocks.
+struct BlockWriter {
+    timing: Timing,
+    insts: Vec<Inst>,
+    /// The releases that wait for the end of the block.
+    waiting: Vec<Option<Inst>>,
+    /// For each variable, where in `waiting` its release is.
+    latest: Vec<Option<usize>>,
+}
+
+impl BlockWriter {
+    fn rewrite(&mut self, function: &mut Function, block: Block, lifetimes: &Lifetimes) {
+        self.latest.resize(function.variable_count(), None);
+        let (count, prologue) = (function.insts(block).len(), prologue_length(function, block));
+        let at_start = implicit_at_start(function, block);
+        let mut deaths = lifetimes.deaths(block).iter().peekable();
+        let mut due = Vec::new();
+        while let Some(death) = deaths.next_if(|death| death.after.is_none()) {
+            due.push((death.holder, at_start));
+        }
+        for index in 0..count {
+            let inst = function.insts(block)[index];
+            if index >= prologue {
+                due.drain(..).for_each(|(holder, origin)| self.free(function, holder, origin));
+            }
+            if index + 1 == count {
+                self.flush(function);
+            }
+            let op = function.op(inst);
+            if !matches!(op, Op::Keep | Op::Release)
+                && lifetimes.idle_clears.binary_search(&inst).is_err()
+            {
+                // A variable's old content cannot wait beyond the next thing that happens to it.
+                let early = op.variable().filter(|_| !matches!(op, Op::Check(_)));
+                let early = early.and_then(|variable| self.latest[variable.index()].take());
+                self.insts.extend(early.and_then(|place| self.waiting[place].take()));
+                self.insts.push(inst);
+            }
+            while let Some(death) = deaths.next_if(|death| death.after == Some(inst)) {
+                due.push((death.holder, origin_after(function, inst)));
+            }
+        }
+        function.set_insts(block, &self.insts);
+        self.insts.clear();
+    }
+
+    fn free(&mut self, function: &mut Function, holder: Holder, origin: Origin) {
+        let inst = release(function, holder, origin);
+        if self.timing == Timing::AtOnce || origin.role == Role::Deletion {
+            return self.insts.push(inst);
+        }
+        if let Holder::Variable(variable) = holder {
+            self.latest[variable.index()] = Some(self.waiting.len());
+        }
+        self.waiting.push(Some(inst));
+    }
+
+    fn flush(&mut self, function: &Function) {
+        for inst in self.waiting.drain(..).flatten() {
+            if let Some(variable) = function.op(inst).variable() {
+                self.latest[variable.index()] = None;
+            }
+            self.insts.push(inst);
+        }
+    }
+}
+
+/// The release that stands for a `del` says so, and the next `release` pass respects it.
+fn origin_after(function: &Function, inst: Inst) -> Origin {
+    let origin = function.origin(inst);
+    if origin.role == Role::Deletion { origin } else { implicit(origin) }
+}

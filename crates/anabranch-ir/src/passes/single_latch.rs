@@ -1,0 +1,34 @@
+//! `single-latch`: gives each loop one back edge, and a preheader that does nothing but lead to
+//! its header. Several edges of one kind are merged in a new block, which passes their arguments on.
+//!
+//! It takes either form. An irreducible loop keeps the entries that pass its header by.
+
+use anabranch_graph::LoopForest;
+
+use super::Refusal;
+use super::surgery::{edges_by_id, empty_dead_blocks, last_inst, merge_edges};
+use crate::function::Function;
+use crate::ids::Block;
+use crate::syntax::Op;
+
+pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
+    if empty_dead_blocks(function).len() == 1 {
+        return Ok(());
+    }
+    let graph = function.graph();
+    let edges = edges_by_id(function);
+    for found in LoopForest::new(&graph).loops() {
+        let header = Block::from_u32(found.header());
+        let (back_edges, entries): (Vec<_>, Vec<_>) = (graph.incoming_edges(found.header()).iter())
+            .map(|&id| edges[id as usize])
+            .partition(|(source, _)| found.contains(source.as_u32()));
+        if back_edges.len() > 1 {
+            merge_edges(function, &back_edges, header);
+        }
+        if !matches!(entries[..], [(only, _)] if function.op(last_inst(function, only)) == Op::Jump)
+        {
+            merge_edges(function, &entries, header);
+        }
+    }
+    Ok(())
+}

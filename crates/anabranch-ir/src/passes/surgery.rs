@@ -1,0 +1,150 @@
+//! The edits of blocks and edges that several passes make.
+//!
+//! A pass empties the blocks that it cuts off, so that they count as nobody's predecessor;
+//! [`Pass::run`](super::Pass::run) drops them at the end.
+
+use crate::function::Function;
+use crate::ids::{Block, Inst, Value};
+use crate::origin::{Origin, Role};
+use crate::syntax::{EdgeKind, Op};
+
+/// An edge, as its source and its index among that block's edges.
+pub(super) type EdgeAt = (Block, usize);
+
+/// The origin of an instruction that a pass adds beside another.
+pub(super) fn implicit(beside: Origin) -> Origin {
+    Origin { role: Role::Implicit, starts_statement: false, ..beside }
+}
+
+/// The origin of what a pass adds at the start of a block.
+pub(super) fn implicit_at_start(function: &Function, block: Block) -> Origin {
+    implicit(function.origin(function.insts(block)[0]))
+}
+
+/// The instruction that ends a finished block.
+pub(super) fn last_inst(function: &Function, block: Block) -> Inst {
+    *function.insts(block).last().expect("verified blocks are not empty")
+}
+
+/// How many `catch` or `argument` instructions start the block. Additions go after them.
+pub(super) fn prologue_length(function: &Function, block: Block) -> usize {
+    let leads = |&&inst: &&Inst| matches!(function.op(inst), Op::Catch | Op::Argument(_));
+    function.insts(block).iter().take_while(leads).count()
+}
+
+/// Places instructions at an index of a block.
+pub(super) fn insert_all(function: &mut Function, block: Block, index: usize, added: &[Inst]) {
+    if !added.is_empty() {
+        let (before, after) = function.insts(block).split_at(index);
+        let insts = [before, added, after].concat();
+        function.set_insts(block, &insts);
+    }
+}
+
+pub(super) fn empty_block(function: &mut Function, block: Block) {
+    function.set_insts(block, &[]);
+    function.set_block_parameters(block, &[]);
+    function.truncate_edges(block, 0);
+}
+
+/// Empties the blocks that the entry does not reach, and gives the others in reverse postorder.
+pub(super) fn empty_dead_blocks(function: &mut Function) -> Vec<Block> {
+    let order = function.reverse_postorder();
+    if order.len() < function.block_count() {
+        let mut is_live = vec![false; function.block_count()];
+        order.iter().for_each(|block| is_live[block.index()] = true);
+        for block in function.blocks() {
+            if !is_live[block.index()] {
+                empty_block(function, block);
+            } else if function.handler(block).is_some_and(|handler| !is_live[handler.index()]) {
+                function.set_handler(block, None);
+            }
+        }
+    }
+    order
+}
+
+/// For each block, how many edges lead to it.
+pub(super) fn count_ways_in(function: &Function) -> Vec<u32> {
+    let mut ways_in = vec![0; function.block_count()];
+    for edge in function.blocks().flat_map(|block| function.edges(block)) {
+        ways_in[edge.target.index()] += 1;
+    }
+    ways_in
+}
+
+/// Each edge, indexed by its id in [`Function::graph`].
+pub(super) fn edges_by_id(function: &Function) -> Vec<EdgeAt> {
+    let edges_of = |block| (0..function.edges(block).len()).map(move |index| (block, index));
+    function.blocks().flat_map(edges_of).collect()
+}
+
+/// Makes an edge lead elsewhere. A block's handler follows its unwind edge.
+pub(super) fn redirect(function: &mut Function, (block, index): EdgeAt, target: Block) {
+    let edge = &mut function.edges_mut(block)[index];
+    edge.target = target;
+    if edge.kind == EdgeKind::Unwind {
+        function.set_handler(block, Some(target));
+    }
+}
+
+/// Leaves a block only this edge, as a normal one, and gives the jump that must now end the block.
+pub(super) fn jump_along(function: &mut Function, (block, index): EdgeAt, origin: Origin) -> Inst {
+    let edges = function.edges_mut(block);
+    edges.swap(0, index);
+    edges[0].kind = EdgeKind::Next;
+    function.truncate_edges(block, 1);
+    function.make_inst(Op::Jump, &[], implicit(origin))
+}
+
+/// Leads edges that go to `target` through one new block, which passes their arguments on.
+pub(super) fn merge_edges(function: &mut Function, edges: &[EdgeAt], target: Block) -> Block {
+    let merged = function.add_block();
+    for index in 0..function.block_parameters(target).len() {
+        let variable = function.value_variable(function.block_parameters(target)[index]);
+        let parameter = function.add_block_parameter(merged);
+        function.set_value_variable(parameter, variable);
+    }
+    let jump = function.make_inst(Op::Jump, &[], implicit_at_start(function, target));
+    function.insert_inst(merged, 0, jump);
+    let parameters = function.block_parameters(merged).to_vec();
+    function.add_edge(merged, EdgeKind::Next, target, &parameters);
+    function.set_handler(merged, function.handler(target));
+    edges.iter().for_each(|&edge| redirect(function, edge, merged));
+    merged
+}
+
+/// Removes the block parameters that `stays` refuses, and the arguments that they are passed.
+pub(super) fn retain_parameters(function: &mut Function, stays: impl Fn(Value) -> bool) {
+    let mut kept = Vec::new();
+    for block in function.blocks() {
+        for index in 0..function.edges(block).len() {
+            let edge = function.edges(block)[index];
+            let pairs =
+                function.arguments(&edge).iter().zip(function.block_parameters(edge.target));
+            kept.clear();
+            kept.extend(pairs.filter(|&(_, &to)| stays(to)).map(|(&argument, _)| argument));
+            if kept.len() < function.arguments(&edge).len() {
+                function.set_arguments(block, index, &kept);
+            }
+        }
+    }
+    for block in function.blocks() {
+        kept.clear();
+        kept.extend(function.block_parameters(block).iter().filter(|&&value| stays(value)));
+        if kept.len() < function.block_parameters(block).len() {
+            function.set_block_parameters(block, &kept);
+        }
+    }
+}
+
+/// For each value, whether an instruction or an edge uses it.
+pub(super) fn used_values(function: &Function) -> Vec<bool> {
+    let mut used = vec![false; function.value_count()];
+    for block in function.blocks() {
+        let operands = function.insts(block).iter().flat_map(|&inst| function.operands(inst));
+        let arguments = function.edges(block).iter().flat_map(|edge| function.arguments(edge));
+        operands.chain(arguments).for_each(|value| used[value.index()] = true);
+    }
+    used
+}
