@@ -4,6 +4,7 @@ from anabranch._analysis import Analysis, GenKill
 from anabranch._errors import (
     ArgumentError,
     ConvergenceError,
+    EmitError,
     Error,
     InputError,
     InternalError,
@@ -36,6 +37,7 @@ __all__ = [
     "ConvergenceError",
     "Definition",
     "Edge",
+    "EmitError",
     "Error",
     "Facts",
     "Function",

@@ -37,6 +37,12 @@ class ConvergenceError(Error):
     __module__ = "anabranch"
 
 
+class EmitError(Error):
+    """A function cannot be turned into Python for this interpreter."""
+
+    __module__ = "anabranch"
+
+
 class InternalError(Error):
     """A bug in Anabranch."""
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from types import GenericAlias
+from types import FunctionType, GenericAlias
 from typing import Any, Generic, Literal, TypeVar, final, overload
 
 from typing_extensions import Self
@@ -10,6 +10,7 @@ from anabranch._records import Definition, LoopVariables, Name
 __version__: str
 
 def parse_ir(text: str) -> Function: ...
+def _set_handled(exception: BaseException | None) -> BaseException | None: ...
 
 _Node = TypeVar("_Node", bound=Hashable)
 _Fact = TypeVar("_Fact", bound=Hashable)
@@ -314,4 +315,10 @@ class Function:
     def _globals(self) -> dict[str, Any] | None: ...
     @property
     def _function(self) -> Any | None: ...
+    def to_function(
+        self,
+        globals: dict[str, Any] | None = None,
+        closure: Mapping[str, object] | Iterable[object] | None = None,
+    ) -> FunctionType: ...
+    def _emit(self) -> dict[str, Any]: ...
     def _with_live(self, globals: dict[str, Any], function: Any | None = None) -> Function: ...

@@ -187,7 +187,8 @@ impl<'a> Emitter<'a> {
                 self.states[value.index()] = State::Held;
             }
         }
-        let values = self.function.operands(inst).iter().copied().chain(self.function.results(inst));
+        let values =
+            self.function.operands(inst).iter().copied().chain(self.function.results(inst));
         let values = values.filter(|&value| !is_immediate(self.function, value));
         let ordered = values.map(|value| self.lifetimes.register(value)).filter(|r| left.remove(r));
         let targets = join(ordered, " = ");

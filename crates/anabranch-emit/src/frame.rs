@@ -80,7 +80,8 @@ impl Emitter<'_> {
         if !self.names.globals.is_empty() {
             lines.glue(format_args!("global {}", join(self.names.globals.values(), ", ")));
         }
-        let variables = || function.variables().map(|v| function.variable(v)).zip(&self.variables.homes);
+        let variables =
+            || function.variables().map(|v| function.variable(v)).zip(&self.variables.homes);
         let natives = |wanted: &[Storage]| {
             let chosen = variables().filter(|(info, _)| wanted.contains(&info.storage));
             join(chosen.filter_map(|(_, home)| home.native.as_ref()), ", ")

@@ -174,7 +174,8 @@ impl Walk<'_> {
         for &block in &self.blocks {
             let visit = self.visits[block.index()];
             let last = function.insts(block).last().copied();
-            let edges = function.edges(block).iter().take(if last == definition { 1 } else { MAX_EDGES });
+            let edges =
+                function.edges(block).iter().take(if last == definition { 1 } else { MAX_EDGES });
             let needed = edges.map(|edge| self.visits[edge.target.index()].live_in);
             let held_until = if needed.clone().chain(visit.passed).any(|is_used| is_used) {
                 for (index, _) in needed.enumerate().filter(|(_, is_needed)| !is_needed) {

@@ -40,7 +40,9 @@ macro_rules! statement {
 impl Emitter<'_> {
     pub(crate) fn operation(&mut self, inst: Inst) {
         let op = self.function.op(inst);
-        if let Some(variable) = op.variable().filter(|_| !matches!(op, Op::Check(_) | Op::LoadScoped(_))) {
+        if let Some(variable) =
+            op.variable().filter(|_| !matches!(op, Op::Check(_) | Op::LoadScoped(_)))
+        {
             return self.access(inst, variable);
         }
         let operands = self.operands(inst);
@@ -136,7 +138,11 @@ impl Emitter<'_> {
             }
             Op::CallSpread => {
                 let callee = self.callee(function.operands(inst)[0], a);
-                if operands.len() == 2 { atom!("{callee}(*{b})") } else { atom!("{callee}(*{b}, **{c})") }
+                if operands.len() == 2 {
+                    atom!("{callee}(*{b})")
+                } else {
+                    atom!("{callee}(*{b}, **{c})")
+                }
             }
             Op::MergeKeywords => statement!("rt_.merge_keywords({a}, {b}, {c})"),
 

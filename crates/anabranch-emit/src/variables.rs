@@ -190,7 +190,8 @@ impl Emitter<'_> {
     /// it, and is told of the variables that the frame does not show under their own names.
     pub(crate) fn callee(&mut self, value: Value, callee: &Expr) -> String {
         let function = self.function;
-        let name = function.defining_inst(value).and_then(|i| loaded_name(function, function.op(i)));
+        let name =
+            function.defining_inst(value).and_then(|i| loaded_name(function, function.op(i)));
         if !self.variables.reflects || name.is_some_and(|name| !REFLECTIVE.contains(&name)) {
             return callee.opaque();
         }

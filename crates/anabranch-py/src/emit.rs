@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use anabranch::ir::{PythonVersion, Span};
 use pyo3::exceptions::PyBaseException;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use pyo3::{ffi, import_exception};
 
 use crate::call::interruptible;
 use crate::constant::to_python;
+use crate::errors::EmitError;
 use crate::function::Function;
-
-import_exception!(anabranch._errors, EmitError);
 
 #[pymethods]
 impl Function {
@@ -33,9 +32,10 @@ impl Function {
     fn _emit<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let host = PythonVersion::new(py.version_info().minor).unwrap_or_default();
         let function = Arc::clone(self.ir());
-        let code =
-            interruptible(py, function.inst_count(), move || anabranch::emit::emit(&function, host))?
-                .map_err(|error| EmitError::new_err(error.to_string()))?;
+        let code = interruptible(py, function.inst_count(), move || {
+            anabranch::emit::emit(&function, host)
+        })?
+        .map_err(|error| EmitError::new_err(error.to_string()))?;
 
         let expressions = code.expressions.iter().map(|it| (parts(it.emitted), parts(it.original)));
         let constants = code.constants.iter().map(|constant| to_python(py, constant));

@@ -4,6 +4,7 @@ use pyo3::import_exception;
 
 import_exception!(anabranch._errors, ArgumentError);
 import_exception!(anabranch._errors, ConvergenceError);
+import_exception!(anabranch._errors, EmitError);
 import_exception!(anabranch._errors, Error);
 import_exception!(anabranch._errors, InputError);
 import_exception!(anabranch._errors, InternalError);

@@ -4,6 +4,7 @@ mod analysis;
 mod body;
 mod call;
 mod constant;
+mod emit;
 mod errors;
 mod function;
 mod graph;
@@ -18,6 +19,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(emit::set_handled, module)?)?;
     module.add_function(wrap_pyfunction!(load::parse_ir, module)?)?;
     module.add_class::<analysis::Chains>()?;
     module.add_class::<analysis::Facts>()?;

@@ -1,37 +1,16 @@
-"""Turns IR into functions that run: `Function.to_function` and `rebuild`."""
+"""Turns IR into functions that run."""
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from types import CellType, FunctionType, MethodType
-from typing import Any, Literal, TypeVar, cast
+from collections.abc import Iterable, Mapping
+from types import CellType, FunctionType
+from typing import Any
 
 from anabranch._emit.loader import load
 from anabranch._errors import ArgumentError
-from anabranch._lift import lift
 from anabranch._native import Function
 
-_Callable = TypeVar("_Callable", bound=Callable[..., Any])
 _Closure = Mapping[str, object] | Iterable[object]
-
-
-def rebuild(
-    function: _Callable,
-    front: Literal["bytecode", "source"] = "bytecode",
-    passes: str | None = None,
-) -> _Callable:
-    """Lifts a function or a method, runs the passes on it, and makes a new one from the IR.
-
-    The result shares the original's globals and closure cells, and has its defaults, names,
-    docstring, annotations and attributes.
-    """
-    if isinstance(function, MethodType):
-        inner = rebuild(function.__func__, front, passes)
-        return cast(_Callable, MethodType(inner, function.__self__))
-    if isinstance(function, staticmethod | classmethod):
-        return cast(_Callable, type(function)(rebuild(function.__func__, front, passes)))
-    lifted = lift(function, front=front)
-    return cast(_Callable, (lifted.transform(passes) if passes else lifted).to_function())
 
 
 def to_function(
@@ -54,7 +33,9 @@ def _cells(
     if closure is None or isinstance(closure, Mapping):
         given: dict[str, object] = {}
         if original is not None:
-            given.update(zip(original.__code__.co_freevars, original.__closure__ or (), strict=True))
+            given.update(
+                zip(original.__code__.co_freevars, original.__closure__ or (), strict=True)
+            )
         given.update(closure or {})
         if unknown := [name for name in closure or () if name not in names]:
             raise ArgumentError(f"`{ir.qualname}` has no free variable `{unknown[0]}`")

@@ -67,7 +67,9 @@ def evaluate_annotations(namespace: dict[str, Any]) -> None:
 def typing(form: str, *operands: object) -> object:
     """These objects have no constructor that takes a lazy value, so the intrinsic is called."""
     name, types = _TYPE_FORMS[form]
-    if not all(issubclass(type(item), wanted) for item, wanted in zip(operands, types, strict=True)):
+    if not all(
+        issubclass(type(item), wanted) for item, wanted in zip(operands, types, strict=True)
+    ):
         raise TypeError(f"`typing {form}` cannot take {operands!r}")
     operands = (operands,) if form == "alias" else operands
     return _intrinsic(name, len(operands))(*operands)
@@ -76,7 +78,9 @@ def typing(form: str, *operands: object) -> object:
 @functools.cache
 def _intrinsic(name: str, arity: int) -> FunctionType:
     """A lambda whose operator is replaced by an intrinsic of the same size and stack effect."""
-    model, operator = (lambda a: -a, "UNARY_NEGATIVE") if arity == 1 else (lambda a, b: a is b, "IS_OP")
+    model, operator = (
+        (lambda a: -a, "UNARY_NEGATIVE") if arity == 1 else (lambda a, b: a is b, "IS_OP")
+    )
     code = bytearray(model.__code__.co_code)
     offset = 2 * code[::2].index(opcode.opmap[operator])
     code[offset] = opcode.opmap[f"CALL_INTRINSIC_{arity}"]
@@ -86,7 +90,9 @@ def _intrinsic(name: str, arity: int) -> FunctionType:
 
 def interpolation(conversion: str, value: object, expression: str, spec: str = "") -> object:
     letter = None if conversion == "plain" else conversion[0]
-    return importlib.import_module("string.templatelib").Interpolation(value, expression, letter, spec)
+    return importlib.import_module("string.templatelib").Interpolation(
+        value, expression, letter, spec
+    )
 
 
 def template(strings: tuple[str, ...], interpolations: tuple[object, ...]) -> object:

@@ -24,7 +24,9 @@ def _classes(clause: Any) -> tuple[type, ...]:
     classes: tuple[Any, ...] = clause if _is_base(tuple, type(clause)) else (clause,)
     for item in classes:
         if not (_is_base(type, type(item)) and _is_base(BaseException, item)):
-            raise TypeError("catching classes that do not inherit from BaseException is not allowed")
+            raise TypeError(
+                "catching classes that do not inherit from BaseException is not allowed"
+            )
     return classes
 
 
