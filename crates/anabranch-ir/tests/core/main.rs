@@ -1,5 +1,6 @@
 //! The IR itself: its text, its verifier and its builder.
 
+mod analysis;
 mod builder;
 mod find;
 mod text;
