@@ -139,6 +139,11 @@ impl Facts {
         self.table.before(point).is_some()
     }
 
+    /// Whether a fact needs some path or every path, which is how to join those of two points.
+    pub fn paths(&self) -> Paths {
+        self.paths
+    }
+
     pub(super) fn at(&self, members: BitSet) -> FactsAt<'_> {
         FactsAt { facts: self, members }
     }
