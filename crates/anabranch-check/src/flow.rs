@@ -1,0 +1,153 @@
+//! The two bit-vector analyses. Each takes 64 slots at a time, so a block's state is a machine
+//! word however many variables there are, and writes its results into the accesses.
+
+use anabranch_ir::{Block, EdgeKind, Function};
+
+use crate::accesses::{Access, Accesses, Action, Slot};
+use crate::routes::{Exits, Routes};
+
+/// A function's routes and accesses. The buffers serve one function after another.
+#[derive(Default)]
+pub(crate) struct Flow {
+    pub(crate) routes: Routes,
+    pub(crate) accesses: Accesses,
+    live_on_entry: Vec<u64>,
+    bits: BitFlow,
+}
+
+impl Flow {
+    pub(crate) fn scan(&mut self, function: &Function, exits: impl FnMut(Block) -> Exits) {
+        self.routes.trace(function, exits);
+        self.accesses.scan(function, &self.routes);
+    }
+
+    pub(crate) fn solve_bindings(
+        &mut self,
+        function: &Function,
+        starts_unbound: impl Fn(&Accesses, Slot) -> bool,
+    ) {
+        let mut list = std::mem::take(&mut self.accesses.list);
+        let slot_count = self.accesses.slot_count() as u32;
+        for word in list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
+            let first = word[0].slot.word() * u64::BITS;
+            let slots = (first..slot_count.min(first + u64::BITS)).map(Slot);
+            let unbound = slots.filter(|&slot| starts_unbound(&self.accesses, slot));
+            let unbound = unbound.fold(0, |bits, slot| bits | slot.bit());
+            self.bits.bindings(function, &self.routes, word, Bindings { unbound, bound: !unbound });
+        }
+        self.accesses.list = list;
+    }
+
+    pub(crate) fn solve_liveness(&mut self, function: &Function) {
+        self.live_on_entry.clear();
+        self.live_on_entry.resize(self.accesses.slot_count().div_ceil(u64::BITS as usize), 0);
+        for word in self.accesses.list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
+            let index = word[0].slot.word() as usize;
+            self.live_on_entry[index] = self.bits.liveness(function, &self.routes, word);
+        }
+    }
+
+    pub(crate) fn is_live_on_entry(&self, slot: Slot) -> bool {
+        self.live_on_entry[slot.word() as usize] & slot.bit() != 0
+    }
+}
+
+/// Which of a word's slots may be without a value, and which may have one.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Bindings {
+    unbound: u64,
+    bound: u64,
+}
+
+/// The state at the start of each block.
+#[derive(Default)]
+struct BitFlow {
+    bindings: Vec<Bindings>,
+    live: Vec<u64>,
+}
+
+impl BitFlow {
+    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word.
+    fn bindings(
+        &mut self,
+        function: &Function,
+        routes: &Routes,
+        accesses: &mut [Access],
+        entry: Bindings,
+    ) {
+        self.bindings.clear();
+        self.bindings.resize(routes.order.len(), Bindings::default());
+        self.bindings[0] = entry;
+        let mut again = true;
+        while std::mem::take(&mut again) {
+            let mut pending = accesses.iter_mut().peekable();
+            for (position, &block) in routes.order.iter().enumerate() {
+                let mut state = self.bindings[position];
+                let mut unwinding = None;
+                while let Some(access) = pending.next_if(|a| a.position as usize == position) {
+                    let bit = access.slot.bit();
+                    access.may_be_unbound = state.unbound & bit != 0;
+                    access.may_be_bound = state.bound & bit != 0;
+                    unwinding = access.ends_block.then_some(state);
+                    // A read that succeeds proves a value, so one mistake gives one finding.
+                    state = match access.action {
+                        Action::Peek | Action::Capture => state,
+                        Action::Read | Action::Write => {
+                            Bindings { unbound: state.unbound & !bit, bound: state.bound | bit }
+                        }
+                        Action::Delete | Action::Clear => {
+                            Bindings { unbound: state.unbound | bit, bound: state.bound & !bit }
+                        }
+                    };
+                }
+                for edge in routes.edges(function, block) {
+                    let out = unwinding.filter(|_| edge.kind == EdgeKind::Unwind).unwrap_or(state);
+                    let target = routes.position(edge.target);
+                    let old = self.bindings[target];
+                    let new = Bindings {
+                        unbound: old.unbound | out.unbound,
+                        bound: old.bound | out.bound,
+                    };
+                    self.bindings[target] = new;
+                    again |= target <= position && new != old;
+                }
+            }
+        }
+    }
+
+    /// Sets `live_after` for the accesses of one word, and gives the slots that are live on entry.
+    /// `del` counts as a read: it needs the value to be there.
+    fn liveness(
+        &mut self,
+        function: &Function,
+        routes: &Routes,
+        accesses: &mut [Access],
+    ) -> u64 {
+        self.live.clear();
+        self.live.resize(routes.order.len(), 0);
+        loop {
+            let (mut changed, mut has_loop) = (false, false);
+            let mut pending = accesses.iter_mut().rev().peekable();
+            for (position, &block) in routes.order.iter().enumerate().rev() {
+                let mut live = 0;
+                for edge in routes.edges(function, block) {
+                    let target = routes.position(edge.target);
+                    live |= self.live[target];
+                    has_loop |= target <= position;
+                }
+                while let Some(access) = pending.next_if(|a| a.position as usize == position) {
+                    let bit = access.slot.bit();
+                    access.live_after = live & bit != 0;
+                    match access.action {
+                        Action::Write | Action::Clear => live &= !bit,
+                        _ => live |= bit,
+                    }
+                }
+                changed |= std::mem::replace(&mut self.live[position], live) != live;
+            }
+            if !(changed && has_loop) {
+                return self.live[0];
+            }
+        }
+    }
+}
