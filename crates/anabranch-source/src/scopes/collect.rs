@@ -56,7 +56,7 @@ pub(super) struct Collector<'a> {
     pub(super) scope: ScopeId,
     depth: usize,
     pub(super) place: Place,
-    checker: SemanticSyntaxChecker,
+    pub(super) checker: SemanticSyntaxChecker,
     pub(super) fault: OnceCell<Fault>,
 }
 
@@ -314,6 +314,7 @@ impl<'a> Collector<'a> {
                 this.record(TYPE_PARAMS, uses::BIND, parameters.start());
             }
             for parameter in parameters.iter() {
+                this.check_type_parameter(parameter.name());
                 this.bind(parameter.name(), uses::TYPE_PARAMETER);
                 let bound = parameter.as_type_var().and_then(|it| it.bound.as_deref());
                 bound.into_iter().chain(parameter.default()).for_each(|it| this.lazy_value(it));
@@ -403,18 +404,6 @@ impl<'a> Collector<'a> {
         self.compound(Place { in_loop: true, ..self.place }, |this| this.visit_body(body));
         self.compound(self.place, |this| this.visit_body(orelse));
     }
-
-    fn check_expr(&mut self, expr: &Expr) {
-        let mut checker = std::mem::take(&mut self.checker);
-        checker.visit_expr(expr, self);
-        self.checker = checker;
-    }
-
-    fn check_stmt(&mut self, stmt: &Stmt) {
-        let mut checker = std::mem::take(&mut self.checker);
-        checker.visit_stmt(stmt, self);
-        self.checker = checker;
-    }
 }
 
 impl<'a> Visitor<'a> for Collector<'a> {
@@ -422,11 +411,7 @@ impl<'a> Visitor<'a> for Collector<'a> {
         if self.stack.is_low() {
             return self.stack.grow(|| self.visit_stmt(stmt));
         }
-        // Ruff takes `from .__future__ import x` for a future statement.
-        if !matches!(stmt, Stmt::ImportFrom(import) if import.level > 0 && import.module.as_deref() == Some("__future__"))
-        {
-            self.check_stmt(stmt);
-        }
+        self.check_stmt(stmt);
         match stmt {
             Stmt::FunctionDef(def) => self.function(def),
             Stmt::ClassDef(def) => self.class(def),
@@ -532,6 +517,7 @@ impl<'a> Visitor<'a> for Collector<'a> {
         {
             self.bind(name, 0);
         }
+        self.check_pattern(pattern);
         self.stack.ensure(|| visitor::walk_pattern(self, pattern));
     }
 

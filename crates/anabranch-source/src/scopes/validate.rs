@@ -1,14 +1,14 @@
 //! The syntax errors that depend on scope. Ruff's semantic checker finds most of them; those
 //! about declarations need the symbols, so they are found here.
 
-use ruff_python_ast::{self as ast, PythonVersion};
+use ruff_python_ast::{self as ast, ExceptHandler, Expr, Pattern, PythonVersion, Stmt};
 use ruff_python_parser::semantic_errors::{
     LazyImportContext, SemanticSyntaxContext, SemanticSyntaxError,
 };
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::collect::Collector;
-use super::{Scope, ScopeId, ScopeKind, SymbolId, uses};
+use super::{CLASS_DICT, Scope, ScopeId, ScopeKind, SymbolId, uses};
 use crate::dialect::Dialect;
 use crate::error::Fault;
 use crate::{limits, literals};
@@ -18,6 +18,63 @@ impl<'a> Collector<'a> {
     #[cold]
     pub(super) fn fail(&self, fault: Fault) {
         self.fault.get_or_init(|| fault);
+    }
+
+    pub(super) fn check_expr(&mut self, expr: &Expr) {
+        let mut checker = std::mem::take(&mut self.checker);
+        checker.visit_expr(expr, self);
+        self.checker = checker;
+    }
+
+    pub(super) fn check_stmt(&mut self, stmt: &Stmt) {
+        let mut ordinary = None;
+        match stmt {
+            // Ruff would take `from .__future__ import x` for a future statement.
+            Stmt::ImportFrom(it) if it.level > 0 && it.module.as_deref() == Some("__future__") => {
+                ordinary = Some(ast::StmtImportFrom { module: None, ..it.clone() }.into());
+            }
+            Stmt::Try(it) => {
+                let mut earlier = it.handlers.iter().rev().skip(1);
+                let is_bare = |ExceptHandler::ExceptHandler(it): &_| it.type_.is_none();
+                if let Some(bare) = earlier.find(|&clause| is_bare(clause)) {
+                    self.fail(Fault::syntax(bare.start(), "a bare `except:` must be last"));
+                }
+            }
+            _ => {}
+        }
+        let mut checker = std::mem::take(&mut self.checker);
+        checker.visit_stmt(ordinary.as_ref().unwrap_or(stmt), self);
+        self.checker = checker;
+    }
+
+    pub(super) fn check_pattern(&self, pattern: &Pattern) {
+        let check_value = |value: &Expr| {
+            if value.is_f_string_expr() || value.is_t_string_expr() {
+                let message = "patterns may only match literals and attribute lookups";
+                self.fail(Fault::syntax(value.start(), message));
+            }
+        };
+        match pattern {
+            Pattern::MatchValue(it) => check_value(&it.value),
+            Pattern::MatchMapping(it) => it.keys.iter().for_each(check_value),
+            Pattern::MatchClass(it) => {
+                it.arguments.keywords.iter().for_each(|it| self.check_assignable(&it.attr));
+            }
+            Pattern::MatchOr(it) => {
+                if let Some(early) = it.patterns.iter().rev().skip(1).find(|it| it.is_irrefutable()) {
+                    let message = "this pattern makes the remaining alternatives unreachable";
+                    self.fail(Fault::syntax(early.start(), message));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn check_type_parameter(&self, name: &ast::Identifier) {
+        if name.id == CLASS_DICT {
+            let message = format!("`{CLASS_DICT}` cannot be the name of a type parameter");
+            self.fail(Fault::syntax(name.start(), message));
+        }
     }
 
     /// Checks a `global` or `nonlocal` declaration against what came before it.
@@ -57,7 +114,7 @@ impl<'a> Collector<'a> {
     }
 
     #[cold]
-    pub(super) fn check_long_literal(&self, literal: &ast::Expr) {
+    pub(super) fn check_long_literal(&self, literal: &Expr) {
         let is_int = literal.as_number_literal_expr().is_some_and(|it| it.value.is_int());
         if is_int && literals::radix_and_digits(&self.text[literal.range()]).0 == 10 {
             let message = format!("the integer has more than {} digits", limits::DECIMAL_DIGITS);
