@@ -2,6 +2,7 @@
 
 mod analysis;
 mod body;
+mod builder;
 mod call;
 mod constant;
 mod emit;
@@ -10,7 +11,9 @@ mod function;
 mod graph;
 mod handles;
 mod instruction;
+mod lifetimes;
 mod load;
+mod passes;
 mod pickling;
 mod span;
 
@@ -30,6 +33,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<handles::Variable>()?;
     module.add_class::<instruction::Instruction>()?;
     module.add_class::<span::Span>()?;
+    builder::register(module)?;
     graph::register(module)?;
+    lifetimes::register(module)?;
     Ok(())
 }

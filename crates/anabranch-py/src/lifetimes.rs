@@ -86,7 +86,8 @@ impl Suspensions {
     /// The points, in the order of the source.
     #[getter]
     fn points<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let points = self.facts.points().map(|it| Suspension { all: self.clone(), number: it.number() });
+        let points =
+            self.facts.points().map(|it| Suspension { all: self.clone(), number: it.number() });
         PyTuple::new(py, points)
     }
 

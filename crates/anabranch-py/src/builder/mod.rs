@@ -60,7 +60,8 @@ impl Builder {
         };
         if let Some(word) = execution {
             let execution = Execution::from_word(word);
-            ir.info.execution = execution.ok_or_else(|| unknown("execution", word, Execution::WORDS))?;
+            ir.info.execution =
+                execution.ok_or_else(|| unknown("execution", word, Execution::WORDS))?;
         }
         if let Some(label) = result_label {
             ir.info.result_label = Some(ir.intern(label));
@@ -95,7 +96,12 @@ impl Builder {
 
     /// Declares a variable whose storage is `local`, `cell` or `free`.
     #[pyo3(signature = (name, *, label = None, storage = "local"))]
-    fn add_variable(&mut self, name: &str, label: Option<&str>, storage: &str) -> PyResult<VariableRef> {
+    fn add_variable(
+        &mut self,
+        name: &str,
+        label: Option<&str>,
+        storage: &str,
+    ) -> PyResult<VariableRef> {
         self.declare(name, label, storage, None)
     }
 
@@ -131,7 +137,11 @@ impl Builder {
             (None, Some(block), None, None) => Position::End(self.owner.block(&block)?),
             (None, None, Some(inst), None) => Position::Before(self.owner.inst(&inst)?),
             (None, None, None, Some(inst)) => Position::After(self.owner.inst(&inst)?),
-            _ => return Err(PyTypeError::new_err("give one of `start`, `end`, `before` and `after`")),
+            _ => {
+                return Err(PyTypeError::new_err(
+                    "give one of `start`, `end`, `before` and `after`",
+                ));
+            }
         };
         self.inner.position(position).map_err(|error| ArgumentError::new_err(error.to_string()))?;
         if let Position::Before(inst) | Position::After(inst) = position {
@@ -143,7 +153,11 @@ impl Builder {
     /// Sends the exceptions of what is emitted next to a block that starts with `catch`, or with
     /// `None` out of the function. Unwind edges pass it the `arguments`.
     #[pyo3(signature = (handler, *arguments))]
-    fn set_handler(&mut self, handler: Option<Object<'_>>, arguments: Vec<Object<'_>>) -> PyResult<()> {
+    fn set_handler(
+        &mut self,
+        handler: Option<Object<'_>>,
+        arguments: Vec<Object<'_>>,
+    ) -> PyResult<()> {
         let handler = handler.map(|block| self.owner.block(&block)).transpose()?;
         let arguments = self.owner.values(&arguments)?;
         self.inner.set_handler(handler);
@@ -235,7 +249,7 @@ impl Builder {
         Ok(())
     }
 
-    /// Removes an instruction that is no terminator, and leaves the position where it was.
+    /// Turns an instruction that is no terminator into a `nop`, which `cleanup` removes.
     fn remove(&mut self, instruction: Object<'_>) -> PyResult<()> {
         let inst = self.owner.inst(&instruction)?;
         let function = self.inner.function_mut();
@@ -284,8 +298,8 @@ impl Builder {
         storage: &str,
         parameter: Option<ParameterKind>,
     ) -> PyResult<VariableRef> {
-        let storage =
-            Storage::from_word(storage).ok_or_else(|| unknown("storage", storage, Storage::WORDS))?;
+        let storage = Storage::from_word(storage)
+            .ok_or_else(|| unknown("storage", storage, Storage::WORDS))?;
         let function = self.inner.function_mut();
         let mut info = ir::VariableInfo::new(function.intern(name), storage);
         (info.parameter, info.label) = (parameter, label.map(|label| function.intern(label)));
@@ -311,13 +325,21 @@ impl Builder {
         let targets = to.iter().map(|it| self.owner.target(it)).collect::<PyResult<Vec<_>>>()?;
         let targets: Vec<_> = targets.iter().map(|(block, values)| (*block, &values[..])).collect();
         guarded(|| {
-            Ok(if ends { self.inner.terminate(op, operands, &targets) } else { self.inner.emit(op, operands) })
+            Ok(if ends {
+                self.inner.terminate(op, operands, &targets)
+            } else {
+                self.inner.emit(op, operands)
+            })
         })
     }
 }
 
 /// The instructions that use `old` and that `new` is computed from, with their operands.
-fn users_behind(function: &ir::Function, new: ir::Value, old: ir::Value) -> Vec<(ir::Inst, Vec<ir::Value>)> {
+fn users_behind(
+    function: &ir::Function,
+    new: ir::Value,
+    old: ir::Value,
+) -> Vec<(ir::Inst, Vec<ir::Value>)> {
     let mut seen = vec![false; function.inst_count()];
     let mut pending = vec![new];
     let mut users = Vec::new();

@@ -49,11 +49,14 @@ pub(super) fn read(
             ImmediateKind::Word(words) => {
                 let given: &str = next(&format!("one of {}", words.join(", ")))?.extract()?;
                 let found = words.iter().find(|word| **word == given);
-                Immediate::Word(found.ok_or_else(|| unknown(&format!("kind of `{word}`,"), given, words))?)
+                Immediate::Word(
+                    found.ok_or_else(|| unknown(&format!("kind of `{word}`,"), given, words))?,
+                )
             }
         });
     }
-    let op = Op::from_parts(word, &immediates).expect("the immediates are of the operation's kinds");
+    let op =
+        Op::from_parts(word, &immediates).expect("the immediates are of the operation's kinds");
     let operands = owner.values(rest.as_slice())?;
     if !op.operand_counts().contains(&operands.len()) {
         let message = format!("`{word}` cannot take {} operand(s)", operands.len());

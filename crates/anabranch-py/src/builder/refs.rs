@@ -94,7 +94,10 @@ impl Owner {
     }
 
     /// A block, or a tuple of a block and the values that it is passed.
-    pub(super) fn target(&self, object: &Bound<'_, PyAny>) -> PyResult<(ir::Block, Vec<ir::Value>)> {
+    pub(super) fn target(
+        &self,
+        object: &Bound<'_, PyAny>,
+    ) -> PyResult<(ir::Block, Vec<ir::Value>)> {
         match object.cast::<PyTuple>().map(|tuple| tuple.iter().collect::<Vec<_>>()).as_deref() {
             Ok([block, arguments @ ..]) => Ok((self.block(block)?, self.values(arguments)?)),
             _ => Ok((self.block(object)?, Vec::new())),
