@@ -1,0 +1,76 @@
+//! The command line. Each command is one module, with its arguments and a `run`.
+
+mod batch;
+mod check;
+mod explain;
+mod failure;
+mod files;
+mod internal_error;
+mod ir;
+mod output;
+mod target;
+mod verify;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use failure::{Failure, Status};
+
+/// The control flow and data flow of Python: find unbound variables, print the IR, draw graphs.
+#[derive(Parser)]
+#[command(
+    name = "anabranch",
+    bin_name = "anabranch",
+    version,
+    after_help = "Exit status: 0 clean, 1 findings or failures, 2 could not do all that was asked."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report unbound variables and dead code, each with the path that causes it
+    Check(check::Arguments),
+    /// Describe a rule, with an example and its fix
+    Explain(explain::Arguments),
+    /// Print the intermediate representation
+    Ir(ir::Arguments),
+    /// Lift every function, and check its IR after each pass
+    Verify(verify::Arguments),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line, whose first word is the program's name, and gives the exit status.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(usage) => {
+            // There is nowhere left to report a failure to print this.
+            let _ = usage.print();
+            return if usage.use_stderr() { Status::Incomplete } else { Status::Clean } as u8;
+        }
+    };
+    internal_error::install_hook();
+    let outcome = internal_error::contain(None, || match command {
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Ir(arguments) => ir::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Completions { shell } => print_completions(shell),
+    });
+    outcome.unwrap_or_else(|failure| failure.report()) as u8
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Status, Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "anabranch", &mut script);
+    output::print(String::from_utf8_lossy(&script))?;
+    Ok(Status::Clean)
+}
