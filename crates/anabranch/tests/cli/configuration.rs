@@ -1,0 +1,91 @@
+//! `[tool.anabranch]`, and the flags that override it.
+
+use crate::project::{FAULTY, Project};
+
+/// An unused argument, an unused variable and an undefined name.
+const THREE_RULES: &str = "def f(x):\n    y = 1\n    return z\n";
+
+fn configured(table: &str, files: &[(&str, &str)]) -> Project {
+    let project = Project::with(files);
+    project.write("pyproject.toml", format!("[project]\nname = 'p'\n\n[tool.anabranch]\n{table}\n"));
+    project
+}
+
+#[test]
+fn flags_choose_rules() {
+    let project = Project::with(&[("a.py", THREE_RULES)]);
+    assert_eq!(project.found("", "name"), "y z");
+    assert_eq!(project.found("--select all", "name"), "x y z");
+    assert_eq!(project.found("--select unused-argument,undefined-name", "name"), "x z");
+    assert_eq!(project.found("--select all --ignore unused-variable --ignore unbound", "name"), "x z");
+    assert_eq!([project.run("check").status, project.run("check --exit-zero").status], [1, 0]);
+}
+
+#[test]
+fn flags_override_the_table() {
+    let project = configured("select = ['all']\nignore = ['undefined-name']", &[("a.py", THREE_RULES)]);
+    assert_eq!(project.found("", "name"), "x y");
+    assert_eq!(project.found("--ignore unused-variable", "name"), "x");
+    assert_eq!(project.found("--select undefined-name", "name"), "z");
+    assert_eq!(project.found("--isolated", "name"), "y z");
+    project.write("other.toml", "tool.anabranch.select = ['unused-variable']");
+    assert_eq!(project.found("--config other.toml", "name"), "y");
+}
+
+#[test]
+fn the_nearest_table_holds() {
+    let files = ["a.py", "own/b.py", "plain/c.py"].map(|name| (name, THREE_RULES));
+    let project = configured("select = ['unused-argument']", &files);
+    project.write("own/pyproject.toml", "\u{feff}[tool.anabranch]\r\nselect = ['undefined-name']\r\n");
+    project.write("plain/pyproject.toml", "{{ a template, not TOML }}");
+    assert_eq!(project.found("", "name"), "x z x");
+}
+
+#[test]
+fn excluded_files_are_read_only_when_named() {
+    let files = ["a.py", "made/b.py", "sub/made/c.py", "sub/d_pb2.py", "old/e.py", "sub/old/f.py"];
+    let table = "exclude = ['made', '*_pb2.py', './old']";
+    let project = configured(table, &files.map(|name| (name, FAULTY)));
+    assert_eq!(project.found("", "path"), "a.py sub/old/f.py");
+    assert_eq!(project.found("made sub/d_pb2.py", "path"), "made/b.py sub/d_pb2.py");
+    assert_eq!(project.found("--force-exclude a.py made/b.py sub/d_pb2.py", "path"), "a.py");
+}
+
+#[test]
+fn rules_can_be_ignored_for_some_files() {
+    let table = "per-file-ignores = { 'tests/*' = ['undefined-name'], '__init__.py' = ['all'] }";
+    let files = ["a.py", "p/__init__.py", "tests/deep/b.py"].map(|name| (name, THREE_RULES));
+    let project = configured(table, &files);
+    assert_eq!(project.found("", "name"), "y z y");
+    let piped = project.run_on("check --output-format json --stdin-filename tests/c.py -", THREE_RULES);
+    assert_eq!((&piped.json()[0]["path"], piped.json().get(1)), (&"tests/c.py".into(), None));
+}
+
+#[test]
+fn the_checker_can_be_told_about_other_code() {
+    let source = "from app import die, quietly\n\
+                  def f(x):\n    if x:\n        a = _('a')\n    else:\n        die()\n\
+                  \x20   with quietly():\n        b = int(x)\n    return a, b\n";
+    assert_eq!(configured("", &[("a.py", source)]).found("", "name"), "_ a");
+    let table = "version = 1\nbuiltins = ['_']\nno-return = ['app.die']\n\
+                 swallowing-managers = ['app.quietly']\npython-version = '3.12'";
+    assert_eq!(configured(table, &[("a.py", source)]).found("", "name"), "b");
+}
+
+#[test]
+fn a_wrong_key_or_value_names_itself_once() {
+    for (table, expected) in [
+        ("selct = []", &["pyproject.toml:5: ", "`selct`", "`select`"][..]),
+        ("ignore = [\n'unbond',\n]", &["`unbond`", "ignore", "possibly-unbound"]),
+        ("builtins = '_'", &["builtins", "expected a sequence"]),
+        ("exclude = ['a{']", &["`exclude`", "a{"]),
+        ("per-file-ignores = { 'a.py' = ['F821'] }", &["`F821`", "per-file-ignores"]),
+        ("python-version = '2.7'", &["`python-version`", "2.7"]),
+        ("version = 2", &["`version`", "reads up to 1"]),
+        ("select = [", &["pyproject.toml:5: "]),
+    ] {
+        let run = configured(table, &[("a.py", FAULTY), ("b.py", FAULTY)]).run("check");
+        run.assert_refused(expected);
+        assert_eq!((run.stderr.matches("error:").count(), &*run.stdout), (1, ""), "{run:?}");
+    }
+}

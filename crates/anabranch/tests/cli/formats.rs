@@ -1,0 +1,110 @@
+//! The output formats of `check`. Other programs read them, so their shapes are pinned.
+
+use serde_json::json;
+
+use crate::project::{FAULTY, Project};
+
+fn output(format: &str) -> crate::project::Run {
+    let run = Project::with(&[("a.py", FAULTY)]).run(&format!("check --output-format {format}"));
+    assert_eq!((run.status, &*run.stderr), (1, ""));
+    run
+}
+
+const MESSAGE: &str = "`total` may be unbound";
+
+#[test]
+fn full_draws_the_witness_on_the_source() {
+    assert_eq!(output("full").stdout, include_str!("full.txt"));
+}
+
+#[test]
+fn concise_is_one_line() {
+    assert_eq!(output("concise").stdout, format!("a.py:4:12: possibly-unbound: {MESSAGE}\n"));
+}
+
+#[test]
+fn json_keeps_its_shape() {
+    let expected = json!([{
+        "path": "a.py", "line": 4, "column": 12, "end_line": 4, "end_column": 17,
+        "rule": "possibly-unbound", "name": "total", "function": "f", "message": MESSAGE,
+        "witness": [{"line": 2, "column": 17, "message": "the loop runs zero times"}],
+        "related": [{"line": 3, "column": 9, "message": "assigned here"}],
+    }]);
+    assert_eq!(output("json").json(), expected);
+}
+
+#[test]
+fn sarif_has_the_witness_as_a_code_flow() {
+    let log = output("sarif").json();
+    assert_eq!(log["version"], "2.1.0");
+    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    let index = result["ruleIndex"].as_u64().unwrap() as usize;
+    assert_eq!(run["tool"]["driver"]["rules"][index]["id"], "possibly-unbound");
+    assert_eq!(
+        result["locations"][0]["physicalLocation"],
+        json!({
+            "artifactLocation": {"uri": "a.py"},
+            "region": {"startLine": 4, "startColumn": 12, "endLine": 4, "endColumn": 17},
+        })
+    );
+    let steps = result["codeFlows"][0]["threadFlows"][0]["locations"].as_array().unwrap();
+    let texts: Vec<_> = steps.iter().map(|step| &step["location"]["message"]["text"]).collect();
+    assert_eq!(texts, ["the loop runs zero times", MESSAGE]);
+    assert_eq!(run["invocations"][0]["executionSuccessful"], true);
+}
+
+#[test]
+fn sarif_tells_of_files_that_were_not_checked() {
+    let log = Project::with(&[("a.py", "def")]).run("check --output-format sarif").json();
+    let invocation = &log["runs"][0]["invocations"][0];
+    assert_eq!(invocation["executionSuccessful"], false);
+    assert!(invocation["toolExecutionNotifications"].to_string().contains("a.py:1:"));
+}
+
+#[test]
+fn github_gets_an_annotation() {
+    let expected = format!(
+        "::error title=anabranch (possibly-unbound),file=a.py,line=4,endLine=4,col=12,endColumn=17\
+         ::a.py:4:12: possibly-unbound: {MESSAGE}%0A  line 2: the loop runs zero times\n"
+    );
+    assert_eq!(output("github").stdout, expected);
+}
+
+#[test]
+fn a_clean_run_prints_nothing_but_what_the_format_needs() {
+    let project = Project::with(&[("a.py", "print(1)\n")]);
+    for (format, expected) in [("full", ""), ("concise", ""), ("github", ""), ("json", "[]\n")] {
+        let run = project.run(&format!("check --output-format {format}"));
+        assert_eq!((run.status, &*run.stdout, &*run.stderr), (0, expected, ""));
+    }
+}
+
+#[test]
+fn columns_count_characters() {
+    let project = Project::with(&[("a.py", "print('é😀', größe)\n")]);
+    assert_eq!([project.found("", "column"), project.found("", "end_column")], ["13", "18"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn paths_and_source_stay_text() {
+    let name = "a,b: 100%\n::error::\x1b[31m\".py";
+    let source = "def f(x):\n    if x == '\x1b[2J%0A':\n        y = 1\n    return y\n";
+    let project = Project::with(&[(name, source)]);
+    assert_eq!(project.found("", "path"), name);
+    let print = |format| project.run(&format!("check --output-format {format}")).stdout;
+    for format in ["full", "concise", "github", "sarif"] {
+        assert!(!print(format).contains('\x1b') && !print(format).contains("\n::"), "{format}");
+    }
+    assert_eq!(print("concise").lines().count(), 1);
+    assert!(print("github").contains(",file=a%2Cb%3A 100%25%0A%3A%3Aerror%3A%3A"));
+    assert!(print("github").contains("%250A"));
+    assert!(print("sarif").contains("a%2Cb%3A%20100%25%0A%3A%3Aerror%3A%3A%1B%5B31m%22.py"));
+}
+
+#[test]
+fn distant_marks_are_drawn_with_the_finding_first() {
+    let source = FAULTY.replace("    return", &format!("{}    return", "\n".repeat(1000)));
+    let drawn = Project::with(&[("a.py", &source)]).run("check").stdout;
+    assert!(drawn.contains("--> a.py:1004:12") && drawn.contains("zero times"), "{drawn}");
+}
