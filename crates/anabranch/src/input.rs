@@ -18,7 +18,8 @@ pub(crate) struct Input {
 
 impl Input {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = File::open(path).and_then(|file| read_within_limit(&file, file.metadata()?.len()));
+        let bytes =
+            File::open(path).and_then(|file| read_within_limit(&file, file.metadata()?.len()));
         Self::new(path, bytes)
     }
 

@@ -188,7 +188,8 @@ impl Cursor<'_> {
         } else if digits.len() <= MAX_DECIMAL_DIGITS {
             integer(digits, 10)
         } else {
-            return self.fail(format!("write more than {MAX_DECIMAL_DIGITS} digits in hexadecimal"));
+            return self
+                .fail(format!("write more than {MAX_DECIMAL_DIGITS} digits in hexadecimal"));
         };
         let Some(constant) = constant else { return self.expected("a constant") };
         self.advance(token.len());

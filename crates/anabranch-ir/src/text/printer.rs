@@ -175,12 +175,15 @@ impl<'a> Printer<'a> {
     ) -> fmt::Result {
         let info = &self.function.info;
         write!(f, "{indent}{} {}", info.kind, name(&info.qualname))?;
-        write_flags(f, &[
-            (info.execution != Execution::Plain, info.execution.word()),
-            (info.form != Form::Slots, info.form.word()),
-            (info.released, "released"),
-            (info.future_annotations, "future_annotations"),
-        ])?;
+        write_flags(
+            f,
+            &[
+                (info.execution != Execution::Plain, info.execution.word()),
+                (info.form != Form::Slots, info.form.word()),
+                (info.released, "released"),
+                (info.future_annotations, "future_annotations"),
+            ],
+        )?;
         self.write_span(f, info.span)?;
         f.write_str(" {\n")?;
 
@@ -210,11 +213,14 @@ impl<'a> Printer<'a> {
         if let Some(label) = info.label {
             write!(f, ": {}", quoted_str(self.function.name(label)))?;
         }
-        write_flags(f, &[
-            (info.parameter.is_some() && info.storage != Storage::Local, info.storage.word()),
-            (info.visibility != Visibility::User, info.visibility.word()),
-            (info.pinned, "pinned"),
-        ])?;
+        write_flags(
+            f,
+            &[
+                (info.parameter.is_some() && info.storage != Storage::Local, info.storage.word()),
+                (info.visibility != Visibility::User, info.visibility.word()),
+                (info.pinned, "pinned"),
+            ],
+        )?;
         self.write_span(f, info.span)?;
         writeln!(f)
     }

@@ -121,7 +121,9 @@ impl Paths<'_> {
                 && self.dominates(target, block);
             if !is_behind_edge {
                 let source = site.block;
-                return Err(format!("uses {value}, which exists only on the first edge of {source}"));
+                return Err(format!(
+                    "uses {value}, which exists only on the first edge of {source}"
+                ));
             }
         } else if !self.dominates(site.block, block)
             || (site.block == block && site.from as usize > index)

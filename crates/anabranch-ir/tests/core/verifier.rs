@@ -4,7 +4,8 @@ use anabranch_ir::{Block, parse, verify};
 
 /// `body` has its lines separated by ` | `.
 fn outcome(body: &str) -> Result<(), String> {
-    let text = format!("function f {{\nparameter x\nlocal y\nblock0:\n{}\n}}", body.replace(" | ", "\n"));
+    let text =
+        format!("function f {{\nparameter x\nlocal y\nblock0:\n{}\n}}", body.replace(" | ", "\n"));
     verify(&parse(&text).unwrap()).map_err(|error| error.message().to_owned())
 }
 
@@ -120,7 +121,10 @@ fn a_removed_definition_is_noticed_and_the_function_shown() {
     let last = function.insts(Block::ENTRY)[1];
     function.set_insts(Block::ENTRY, &[last]);
     let error = verify(&function).unwrap_err();
-    assert_eq!(error.to_string(), "invalid IR in `f`, block0: `return v0` uses v0, which is not defined");
+    assert_eq!(
+        error.to_string(),
+        "invalid IR in `f`, block0: `return v0` uses v0, which is not defined"
+    );
     assert!(format!("{error:#}").ends_with("function f {\nblock0:\n  return v0\n}\n"));
     function.compact();
     assert!(verify(&function).unwrap_err().message().contains("not defined"));

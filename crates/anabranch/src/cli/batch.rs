@@ -53,7 +53,8 @@ impl BatchArguments {
         let can_show_progress = std::io::stderr().is_terminal();
         let taken = AtomicUsize::new(0);
         let waiting = BTreeMap::new();
-        let queue = Mutex::new(Queue { waiting, delivered: 0, deliver, is_stopped: false, bar: None });
+        let queue =
+            Mutex::new(Queue { waiting, delivered: 0, deliver, is_stopped: false, bar: None });
         let worker = || loop {
             let index = taken.fetch_add(1, Ordering::Relaxed);
             let Some(path) = paths.get(index) else { return };

@@ -9,10 +9,31 @@ use super::failure::Failure;
 /// Folders that tools fill. One of these names is still read if it is a package, as `venv` is in
 /// the standard library.
 const TOOL_FOLDERS: &[&str] = &[
-    ".bzr", ".direnv", ".eggs", ".git", ".git-rewrite", ".hg", ".ipynb_checkpoints", ".mypy_cache",
-    ".nox", ".pants.d", ".pyenv", ".pytest_cache", ".pytype", ".ruff_cache", ".svn", ".tox",
-    ".venv", ".vscode", "__pypackages__", "_build", "buck-out", "dist", "node_modules",
-    "site-packages", "venv",
+    ".bzr",
+    ".direnv",
+    ".eggs",
+    ".git",
+    ".git-rewrite",
+    ".hg",
+    ".ipynb_checkpoints",
+    ".mypy_cache",
+    ".nox",
+    ".pants.d",
+    ".pyenv",
+    ".pytest_cache",
+    ".pytype",
+    ".ruff_cache",
+    ".svn",
+    ".tox",
+    ".venv",
+    ".vscode",
+    "__pypackages__",
+    "_build",
+    "buck-out",
+    "dist",
+    "node_modules",
+    "site-packages",
+    "venv",
 ];
 
 #[derive(Default)]
@@ -44,8 +65,11 @@ pub(super) fn find(roots: &[PathBuf], bytecode: bool, is_excluded: impl Exclusio
             .require_git(is_in_repository)
             .filter_entry(move |entry| {
                 let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                let is_wanted =
-                    if is_folder { !is_tool_folder(entry.path()) } else { is_code(entry, bytecode) };
+                let is_wanted = if is_folder {
+                    !is_tool_folder(entry.path())
+                } else {
+                    is_code(entry, bytecode)
+                };
                 is_wanted && !is_excluded(entry.path(), is_folder)
             });
         let found_before = files.paths.len() + files.failures.len();
@@ -82,7 +106,9 @@ impl Files {
 fn is_code(entry: &DirEntry, bytecode: bool) -> bool {
     let path = entry.path();
     path.extension().is_some_and(|extension| extension == if bytecode { "pyc" } else { "py" })
-        && (entry.file_type().is_some_and(|kind| kind.is_file()) || path.is_file() || !path.exists())
+        && (entry.file_type().is_some_and(|kind| kind.is_file())
+            || path.is_file()
+            || !path.exists())
 }
 
 fn is_tool_folder(folder: &Path) -> bool {

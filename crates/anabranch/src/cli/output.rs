@@ -56,7 +56,8 @@ pub(super) fn print(text: impl Display) -> Result<(), Failure> {
 
 /// Writes a file whole or not at all.
 pub(super) fn write_file(path: &Path, contents: &[u8]) -> Result<(), Failure> {
-    replace(path, contents).map_err(|cause| Failure::in_file(path, format!("cannot write: {cause}")))
+    replace(path, contents)
+        .map_err(|cause| Failure::in_file(path, format!("cannot write: {cause}")))
 }
 
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -68,7 +69,8 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     // `File::create_new` gives the usual permissions, where a temporary file's are private.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut file =
+        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
     file.write_all(contents)?;
     if let Some(metadata) = existing {
         file.as_file().set_permissions(metadata.permissions())?;

@@ -13,7 +13,8 @@ fn ir_prints_text_that_reads_back() {
     assert_eq!(anabranch::parse_ir(&whole).unwrap().to_string(), whole);
     project.write("shop.ir", &whole);
     for file in ["shop.py", "shop.ir"] {
-        let add = project.run(&format!("ir {file}::Cart.total.add --passes ssa --no-origins")).stdout;
+        let add =
+            project.run(&format!("ir {file}::Cart.total.add --passes ssa --no-origins")).stdout;
         assert!(add.ends_with("block0:\n  v0:x = argument x\n  return v0\n}\n"), "{add}");
     }
     project.run("ir shop.py::Cart.totl").assert_refused(&["`Cart.totl`", "nearest: Cart.total,"]);
@@ -43,7 +44,9 @@ fn verify_counts_functions_and_failures() {
 fn bytecode_is_found_whatever_ignore_files_say() {
     let project = Project::with(&[("a.py", FAULTY), (".gitignore", "__pycache__\n*.pyc\n")]);
     let mut python = std::process::Command::new("python3");
-    assert!(python.args(["-m", "py_compile"]).arg(project.path("a.py")).status().unwrap().success());
+    assert!(
+        python.args(["-m", "py_compile"]).arg(project.path("a.py")).status().unwrap().success()
+    );
     assert_eq!(project.run("verify --bytecode .").stdout, "2 functions verified, 0 failed\n");
     assert_eq!(project.found("--bytecode", "line"), "4");
     assert!(project.run("check --bytecode").stdout.contains("--> __pycache__/a.cpython-3"));

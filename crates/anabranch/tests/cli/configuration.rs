@@ -7,7 +7,8 @@ const THREE_RULES: &str = "def f(x):\n    y = 1\n    return z\n";
 
 fn configured(table: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::with(files);
-    project.write("pyproject.toml", format!("[project]\nname = 'p'\n\n[tool.anabranch]\n{table}\n"));
+    project
+        .write("pyproject.toml", format!("[project]\nname = 'p'\n\n[tool.anabranch]\n{table}\n"));
     project
 }
 
@@ -17,13 +18,17 @@ fn flags_choose_rules() {
     assert_eq!(project.found("", "name"), "y z");
     assert_eq!(project.found("--select all", "name"), "x y z");
     assert_eq!(project.found("--select unused-argument,undefined-name", "name"), "x z");
-    assert_eq!(project.found("--select all --ignore unused-variable --ignore unbound", "name"), "x z");
+    assert_eq!(
+        project.found("--select all --ignore unused-variable --ignore unbound", "name"),
+        "x z"
+    );
     assert_eq!([project.run("check").status, project.run("check --exit-zero").status], [1, 0]);
 }
 
 #[test]
 fn flags_override_the_table() {
-    let project = configured("select = ['all']\nignore = ['undefined-name']", &[("a.py", THREE_RULES)]);
+    let project =
+        configured("select = ['all']\nignore = ['undefined-name']", &[("a.py", THREE_RULES)]);
     assert_eq!(project.found("", "name"), "x y");
     assert_eq!(project.found("--ignore unused-variable", "name"), "x");
     assert_eq!(project.found("--select undefined-name", "name"), "z");
@@ -36,7 +41,8 @@ fn flags_override_the_table() {
 fn the_nearest_table_holds() {
     let files = ["a.py", "own/b.py", "plain/c.py"].map(|name| (name, THREE_RULES));
     let project = configured("select = ['unused-argument']", &files);
-    project.write("own/pyproject.toml", "\u{feff}[tool.anabranch]\r\nselect = ['undefined-name']\r\n");
+    project
+        .write("own/pyproject.toml", "\u{feff}[tool.anabranch]\r\nselect = ['undefined-name']\r\n");
     project.write("plain/pyproject.toml", "{{ a template, not TOML }}");
     assert_eq!(project.found("", "name"), "x z x");
 }
@@ -57,7 +63,8 @@ fn rules_can_be_ignored_for_some_files() {
     let files = ["a.py", "p/__init__.py", "tests/deep/b.py"].map(|name| (name, THREE_RULES));
     let project = configured(table, &files);
     assert_eq!(project.found("", "name"), "y z y");
-    let piped = project.run_on("check --output-format json --stdin-filename tests/c.py -", THREE_RULES);
+    let piped =
+        project.run_on("check --output-format json --stdin-filename tests/c.py -", THREE_RULES);
     assert_eq!((&piped.json()[0]["path"], piped.json().get(1)), (&"tests/c.py".into(), None));
 }
 

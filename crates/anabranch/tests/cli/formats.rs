@@ -10,7 +10,7 @@ fn output(format: &str) -> crate::project::Run {
     run
 }
 
-const MESSAGE: &str = "`total` may be unbound";
+const MESSAGE: &str = "`total` may be unbound here";
 
 #[test]
 fn full_draws_the_witness_on_the_source() {

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 /// `total` on line 4, from column 12, is possibly unbound.
-pub(crate) const FAULTY: &str = "def f(items):\n    for item in items:\n        total = item\n    return total\n";
+pub(crate) const FAULTY: &str =
+    "def f(items):\n    for item in items:\n        total = item\n    return total\n";
 
 pub(crate) struct Project(tempfile::TempDir);
 

@@ -62,7 +62,8 @@ fn finding_no_file_is_a_warning() {
 fn the_order_does_not_depend_on_threads() {
     let project = Project::with(&[]);
     for index in 0..60 {
-        project.write(format!("m{index:02}.py"), FAULTY.repeat(1 + 40 * usize::from(index % 7 == 0)));
+        project
+            .write(format!("m{index:02}.py"), FAULTY.repeat(1 + 40 * usize::from(index % 7 == 0)));
     }
     let alone = project.run("check --threads 1");
     assert_eq!(alone.status, 1);

@@ -104,7 +104,8 @@ impl Config {
         let invalid = |key: &str, cause: &dyn Display| {
             Failure::in_file(file, format!("`{key}` in [tool.anabranch]: {cause}"))
         };
-        let pyproject: Pyproject = toml::from_str(text).map_err(|error| describe(error, text, file))?;
+        let pyproject: Pyproject =
+            toml::from_str(text).map_err(|error| describe(error, text, file))?;
         let Some(table) = pyproject.tool.and_then(|tools| tools.anabranch) else { return Ok(None) };
         if let Some(version) = table.version.filter(|version| !(1..=VERSION).contains(version)) {
             let cause = format!("it is {version}, and this Anabranch reads up to {VERSION}");
@@ -120,10 +121,12 @@ impl Config {
         settings.swallowing_managers = table.swallowing_managers;
 
         let folder = absolute(&file.join(".."));
-        let patterns = |key, lines: &[String]| Patterns::new(&folder, lines).map_err(|e| invalid(key, &e));
-        let per_file_ignores = table.per_file_ignores.into_iter().map(|(pattern, rules)| {
-            Ok((patterns("per-file-ignores", &[pattern])?, union(&rules)))
-        });
+        let patterns =
+            |key, lines: &[String]| Patterns::new(&folder, lines).map_err(|e| invalid(key, &e));
+        let per_file_ignores = table
+            .per_file_ignores
+            .into_iter()
+            .map(|(pattern, rules)| Ok((patterns("per-file-ignores", &[pattern])?, union(&rules))));
         let python_version = table.python_version.map(|version| version.parse()).transpose();
         Ok(Some(Self {
             settings,
@@ -136,11 +139,17 @@ impl Config {
 
 /// The error with the line that it is about, and the key, which may be on an earlier one.
 fn describe(mut error: toml::de::Error, text: &str, file: &Path) -> Failure {
-    let line = error.span().and_then(|span| Some(text.get(..=span.start)?.lines().zip(1..).last()?.1));
+    let line =
+        error.span().and_then(|span| Some(text.get(..=span.start)?.lines().zip(1..).last()?.1));
     let quoted = line.and_then(|line: usize| text.lines().nth(line - 1)).unwrap_or_default();
     error.set_input(None);
     let cause = error.to_string().trim().replace('\n', " ");
-    Failure::new(format!("{}:{}: {cause}\n    {}", file.display(), line.unwrap_or(1), quoted.trim()))
+    Failure::new(format!(
+        "{}:{}: {cause}\n    {}",
+        file.display(),
+        line.unwrap_or(1),
+        quoted.trim()
+    ))
 }
 
 /// Patterns as in a `.gitignore` beside the configuration.
@@ -186,7 +195,8 @@ impl Configs {
     pub(super) fn from_file(file: &Path) -> Result<Self, Failure> {
         let text = std::fs::read_to_string(file).map_err(|error| Failure::in_file(file, error))?;
         let config = Config::parse(&text, file)?;
-        let config = config.ok_or_else(|| Failure::in_file(file, "there is no [tool.anabranch]"))?;
+        let config =
+            config.ok_or_else(|| Failure::in_file(file, "there is no [tool.anabranch]"))?;
         Ok(Self::Fixed(Arc::new(config)))
     }
 

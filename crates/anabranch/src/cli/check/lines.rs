@@ -40,7 +40,8 @@ impl<'a> Lines<'a> {
     /// The bytes of a span on its first line.
     pub(super) fn first_line_of(&self, span: Span) -> Option<Range<usize>> {
         let line = self.range(span.line)?;
-        let at = |column: u32| self.text.floor_char_boundary(line.end.min(line.start + column as usize));
+        let at =
+            |column: u32| self.text.floor_char_boundary(line.end.min(line.start + column as usize));
         let end = if span.end_line == span.line { at(span.end_column) } else { line.end };
         Some(at(span.column)..end.max(at(span.column)))
     }

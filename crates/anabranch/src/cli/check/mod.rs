@@ -89,7 +89,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         move |path: &Path, is_folder| configs.of(path).is_ok_and(|c| c.excludes(path, is_folder))
     });
     if files.paths.is_empty() && files.failures.is_empty() {
-        warn(&format!("no .{} file was found", if arguments.batch.bytecode { "pyc" } else { "py" }));
+        warn(&format!(
+            "no .{} file was found",
+            if arguments.batch.bytecode { "pyc" } else { "py" }
+        ));
     }
 
     let mut reporter = Reporter::start(arguments.output_format);

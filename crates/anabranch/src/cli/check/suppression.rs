@@ -25,7 +25,9 @@ pub(super) fn apply(source: &str, path: &Path, findings: &mut Vec<Finding>) -> V
     let may_silence = |comment: &str| {
         let comment = comment.trim_start().as_bytes();
         ["noqa", "anabranch", "ruff", "flake8"].iter().any(|word| {
-            comment.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
+            comment
+                .get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
         })
     };
     // Telling comments from strings means reading the tokens again, which few files need.
@@ -40,7 +42,9 @@ pub(super) fn apply(source: &str, path: &Path, findings: &mut Vec<Finding>) -> V
             for rules in names {
                 match rules {
                     Ok(rules) => silenced.entry(line).or_default().push(rules),
-                    Err(error) => warnings.push(format!("{}:{}: {error}", path.display(), comment.line)),
+                    Err(error) => {
+                        warnings.push(format!("{}:{}: {error}", path.display(), comment.line))
+                    }
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The default format: the source, with the finding and its witness drawn on it.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anabranch_ir::Span;
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Report, is_error};
 use crate::cli::check::lines::Lines;
@@ -32,14 +32,17 @@ pub(super) fn entry(&Report { path, lines, finding }: &Report<'_>, is_coloured: 
 
     let mut group = Group::with_title(title);
     if lines.range(finding.span.line).is_some() {
-        let context = |(span, label)| Mark { kind: AnnotationKind::Context, span, label: Some(label) };
+        let context =
+            |(span, label)| Mark { kind: AnnotationKind::Context, span, label: Some(label) };
         let mut marks: Vec<_> = drawn.into_iter().map(context).collect();
         marks.push(Mark { kind: AnnotationKind::Primary, span: finding.span, label: None });
         marks.sort_by_key(|mark| mark.span.line);
-        let mut clusters: Vec<_> = marks.chunk_by(|a, b| b.span.line - a.span.line <= MAX_GAP).collect();
+        let mut clusters: Vec<_> =
+            marks.chunk_by(|a, b| b.span.line - a.span.line <= MAX_GAP).collect();
         // The first snippet gives the finding's place.
         clusters.sort_by_key(|marks| marks.iter().all(|mark| mark.kind != AnnotationKind::Primary));
-        group = group.elements(clusters.into_iter().filter_map(|marks| snippet(&path, lines, marks)));
+        group =
+            group.elements(clusters.into_iter().filter_map(|marks| snippet(&path, lines, marks)));
     } else {
         let place = lines.place(finding.span);
         let origin = Origin::path(&*path).line(place.line as usize);
@@ -55,13 +58,13 @@ pub(super) fn entry(&Report { path, lines, finding }: &Report<'_>, is_coloured: 
 fn snippet<'a>(
     path: &'a str,
     lines: &Lines<'a>,
-    marks: &'a [Mark],
-) -> Option<Snippet<'a, annotate_snippets::Annotation<'a>>> {
+    marks: &[Mark],
+) -> Option<Snippet<'a, Annotation<'a>>> {
     let first_line = marks.first()?.span.line;
     let (start, end) = (lines.range(first_line)?.start, lines.range(marks.last()?.span.line)?.end);
     let annotations = marks.iter().filter_map(|mark| {
         let bytes = lines.first_line_of(mark.span)?;
-        Some(mark.kind.span(bytes.start - start..bytes.end - start).label(mark.label.as_deref()))
+        Some(mark.kind.span(bytes.start - start..bytes.end - start).label(mark.label.clone()))
     });
     let source = Snippet::source(&lines.text()[start..end]);
     Some(source.path(path).line_start(first_line as usize).annotations(annotations))

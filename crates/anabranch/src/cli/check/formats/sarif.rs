@@ -70,7 +70,8 @@ pub(super) fn result(&Report { path, lines, finding }: &Report<'_>) -> String {
 }
 
 pub(super) fn closing(failures: &[Failure]) -> String {
-    let notify = |failure: &Failure| json!({"level": "error", "message": {"text": failure.message()}});
+    let notify =
+        |failure: &Failure| json!({"level": "error", "message": {"text": failure.message()}});
     let invocation = json!({
         "executionSuccessful": failures.is_empty(),
         "toolExecutionNotifications": failures.iter().map(notify).collect::<Value>(),
