@@ -24,7 +24,12 @@ pub(super) fn apply(code: &Code<'_>, mut instructions: Vec<Instruction>) -> Resu
                 handlers.push(handler);
                 handlers.len() as u32 - 1
             });
-            for instruction in &mut instructions[start as usize..end as usize] {
+            let (mut start, end) = (start as usize, end as usize);
+            if start < end && starts_comprehension(&instructions[..=start]) {
+                instructions[start].handler = instructions[start - 1].handler;
+                start += 1;
+            }
+            for instruction in &mut instructions[start..end] {
                 instruction.handler = Some(index);
             }
         }
@@ -39,6 +44,19 @@ pub(super) fn apply(code: &Code<'_>, mut instructions: Vec<Instruction>) -> Resu
         }
     }
     Ok(Protected { instructions, handlers })
+}
+
+/// An inlined comprehension's handler expects the result on the stack, yet covers the instruction
+/// that makes it. That cannot fail, but the IR would give it an unwind edge with the wrong stack.
+fn starts_comprehension(instructions: &[Instruction]) -> bool {
+    matches!(
+        instructions,
+        [
+            ..,
+            Instruction { opcode: Opcode::SWAP, .. },
+            Instruction { opcode: Opcode::BUILD_MAP | Opcode::BUILD_SET, operand: 0, .. }
+        ]
+    )
 }
 
 /// The handler around a generator's body, whose work the IR leaves implicit.
