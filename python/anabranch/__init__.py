@@ -12,6 +12,7 @@ from anabranch._errors import (
     VerifyError,
 )
 from anabranch._expr import Input, Node, from_expr
+from anabranch._lift import lift
 from anabranch._native import (
     Block,
     BlockRef,
@@ -36,6 +37,13 @@ from anabranch._native import (
     __version__,
     parse_ir,
 )
+from anabranch._offsets import (
+    BytecodeBlock,
+    BytecodeEdge,
+    BytecodeGraph,
+    BytecodeInstruction,
+    bytecode_graphs,
+)
 from anabranch._records import Definition, LoopVariables, Name
 
 __all__ = [
@@ -44,6 +52,10 @@ __all__ = [
     "Block",
     "BlockRef",
     "Builder",
+    "BytecodeBlock",
+    "BytecodeEdge",
+    "BytecodeGraph",
+    "BytecodeInstruction",
     "Chains",
     "ConvergenceError",
     "Definition",
@@ -75,6 +87,8 @@ __all__ = [
     "VariableRef",
     "VerifyError",
     "__version__",
+    "bytecode_graphs",
     "from_expr",
+    "lift",
     "parse_ir",
 ]

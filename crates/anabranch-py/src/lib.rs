@@ -3,6 +3,7 @@
 mod analysis;
 mod body;
 mod builder;
+mod bytecode;
 mod call;
 mod constant;
 mod emit;
@@ -34,6 +35,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<instruction::Instruction>()?;
     module.add_class::<span::Span>()?;
     builder::register(module)?;
+    bytecode::register(module)?;
     graph::register(module)?;
     lifetimes::register(module)?;
     Ok(())
