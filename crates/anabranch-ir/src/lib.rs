@@ -21,7 +21,6 @@ mod origin;
 mod ownership;
 pub mod passes;
 mod properties;
-mod shared_set;
 mod syntax;
 mod text;
 mod unbound;

@@ -1,15 +1,15 @@
-//! What may have a content: a forward analysis of the private variables that are bound on some path.
+//! What has no content: a forward analysis of the variables that are unbound on every path.
 
+use crate::analysis::BitSet;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Variable};
 use crate::ownership::Flows;
-use crate::shared_set::{Set, SetPool};
 use crate::syntax::{EdgeKind, Op};
 
 pub(super) struct Contents<'a> {
     function: &'a Function,
-    /// For each block, the variables that may be bound on entry.
-    entries: Vec<Option<Set>>,
+    /// For each reachable block, the variables that are empty on entry.
+    entries: Vec<Option<BitSet>>,
     /// For each `peek`, whether it can find its variable bound.
     finds: Vec<bool>,
     /// For each value, whether it may be bound. Empty if no `restore` asks.
@@ -17,27 +17,22 @@ pub(super) struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub(super) fn new(
-        function: &'a Function,
-        order: &[Block],
-        flows: &Flows,
-        pool: &mut SetPool,
-    ) -> Self {
+    pub(super) fn new(function: &'a Function, order: &[Block], flows: &Flows) -> Self {
         let mut contents = Self {
             function,
             entries: vec![None; function.block_count()],
             finds: vec![false; function.inst_count()],
             bound_values: Vec::new(),
         };
-        let passed = function.variables().filter(|&v| function.variable(v).parameter.is_some());
-        contents.entries[0] = Some(pool.collect(passed.map(Variable::index)));
+        let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
+        contents.entries[0] = Some(not_passed.map(Variable::index).collect());
         let mut insts = order.iter().flat_map(|&block| function.insts(block));
         let restores = insts.any(|&inst| matches!(function.op(inst), Op::Restore(_)));
         loop {
             if restores {
                 contents.bound_values = flows.values_from(function, |inst| contents.may_give(inst));
             }
-            if !(contents.solve(order, pool) && restores) {
+            if !(contents.solve(order) && restores) {
                 return contents;
             }
         }
@@ -52,42 +47,43 @@ impl<'a> Contents<'a> {
         }
     }
 
-    pub(super) fn on_entry(&self, block: Block) -> Set {
-        self.entries[block.index()].unwrap_or_default()
+    /// For each value, whether it may hold a reference.
+    pub(super) fn owning_values(&self, flows: &Flows) -> Vec<bool> {
+        let owns = |inst| self.function.op(inst).gives_reference() && self.may_give(inst);
+        flows.values_from(self.function, owns)
     }
 
-    /// The variables that may be bound after an instruction that does not raise.
-    pub(super) fn after(&self, inst: Inst, before: Set, pool: &mut SetPool) -> Set {
-        let (variable, is_bound) = match self.function.op(inst) {
-            Op::Store(variable) => (variable, true),
-            Op::Restore(variable) => {
-                (variable, self.bound_values[self.function.operands(inst)[0].index()])
+    pub(super) fn empty_on_entry(&self, block: Block) -> BitSet {
+        self.entries[block.index()].clone().unwrap_or_default()
+    }
+
+    /// Carries the empty variables over an instruction that does not raise.
+    pub(super) fn step(&self, inst: Inst, empty: &mut BitSet) {
+        match self.function.op(inst) {
+            Op::Store(variable) => empty.remove(variable.index()),
+            Op::Restore(variable) if self.bound_values[self.function.operands(inst)[0].index()] => {
+                empty.remove(variable.index())
             }
-            Op::Delete(variable)
+            Op::Restore(variable)
+            | Op::Delete(variable)
             | Op::Clear(variable)
             | Op::ReleaseVariable(variable)
-            | Op::Argument(variable) => (variable, false),
-            _ => return before,
+            | Op::Argument(variable) => empty.insert(variable.index()),
+            _ => false,
         };
-        pool.with(before, variable.index(), is_bound)
     }
 
-    /// The variables that may be bound on an edge, given those after the instruction that takes it.
-    pub(super) fn on_edge(
-        &self,
-        last: Inst,
-        kind: EdgeKind,
-        after: Set,
-        pool: &mut SetPool,
-    ) -> Set {
-        match (self.function.op(last), kind) {
-            (Op::Load(variable), EdgeKind::Unwind) => pool.with(after, variable.index(), false),
-            _ => after,
+    /// The empty variables on an edge, given those after the instruction that takes it.
+    pub(super) fn empty_on_edge(&self, last: Inst, kind: EdgeKind, after: &BitSet) -> BitSet {
+        let mut empty = after.clone();
+        if let (Op::Load(variable), EdgeKind::Unwind) = (self.function.op(last), kind) {
+            empty.insert(variable.index());
         }
+        empty
     }
 
     /// Tells whether one more `peek` was seen to find something.
-    fn solve(&mut self, order: &[Block], pool: &mut SetPool) -> bool {
+    fn solve(&mut self, order: &[Block]) -> bool {
         let function = self.function;
         let mut is_due = vec![true; function.block_count()];
         let mut found_more = false;
@@ -96,18 +92,21 @@ impl<'a> Contents<'a> {
                 if !std::mem::take(&mut is_due[block.index()]) {
                     continue;
                 }
-                let mut state = self.on_entry(block);
+                let mut empty = self.empty_on_entry(block);
                 let insts = function.insts(block);
                 for &inst in insts {
-                    if matches!(function.op(inst), Op::Peek(v) if pool.contains(state, v.index())) {
+                    if matches!(function.op(inst), Op::Peek(it) if !empty.contains(it.index())) {
                         found_more |= !std::mem::replace(&mut self.finds[inst.index()], true);
                     }
-                    state = self.after(inst, state, pool);
+                    self.step(inst, &mut empty);
                 }
                 for edge in function.edges(block) {
-                    let state = self.on_edge(insts[insts.len() - 1], edge.kind, state, pool);
+                    let empty = self.empty_on_edge(insts[insts.len() - 1], edge.kind, &empty);
                     let target = edge.target.index();
-                    is_due[target] |= pool.join(&mut self.entries[target], state);
+                    is_due[target] |= match &mut self.entries[target] {
+                        Some(known) => known.intersect(&empty),
+                        unreached => unreached.replace(empty).is_none(),
+                    };
                 }
             }
         }

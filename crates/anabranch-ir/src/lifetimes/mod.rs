@@ -32,6 +32,7 @@ mod deaths;
 mod liveness;
 mod suspensions;
 
+use crate::analysis::BitSet;
 use crate::function::Function;
 use crate::ids::{Value, Variable};
 pub use deaths::{Death, Lifetimes};
@@ -67,26 +68,21 @@ impl Numbering {
         Self { variables: function.variable_count() }
     }
 
-    fn value(self, value: Value) -> usize {
-        self.variables + value.index()
-    }
-
     fn number(self, holder: Holder) -> usize {
         match holder {
             Holder::Variable(variable) => variable.index(),
-            Holder::Value(value) => self.value(value),
+            Holder::Value(value) => self.variables + value.index(),
         }
     }
 
-    pub(crate) fn holder(self, number: usize) -> Holder {
-        match number.checked_sub(self.variables) {
+    fn set(self, holders: impl Iterator<Item = Holder>) -> BitSet {
+        holders.map(|holder| self.number(holder)).collect()
+    }
+
+    pub(crate) fn holders(self, set: &BitSet) -> impl Iterator<Item = Holder> + '_ {
+        set.iter().map(move |number| match number.checked_sub(self.variables) {
             Some(index) => Holder::Value(Value::from_index(index)),
             None => Holder::Variable(Variable::from_index(number)),
-        }
-    }
-
-    /// The numbers of the values that are marked.
-    fn marked(self, marks: &[bool]) -> impl Iterator<Item = usize> {
-        (self.variables..).zip(marks).filter_map(|(number, &is_marked)| is_marked.then_some(number))
+        })
     }
 }

@@ -2,28 +2,26 @@
 
 use super::contents::Contents;
 use super::{Holder, Liveness, Markers, Numbering};
+use crate::analysis::BitSet;
 use crate::function::Function;
-use crate::ids::{Block, Inst};
+use crate::ids::{Block, Inst, Value, Variable};
 use crate::ownership::Flows;
-use crate::shared_set::{Set, SetPool};
-use crate::syntax::Op;
 
 /// The suspension points of a verified function, and the state that a compiled generator needs.
 ///
 /// A function that cannot suspend has no points and no state.
 #[derive(Clone, Debug)]
 pub struct Suspensions {
-    pool: SetPool,
     numbering: Numbering,
     points: Vec<Point>,
-    state: Set,
+    state: BitSet,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Point {
     inst: Inst,
-    saved: Set,
-    released: Set,
+    saved: BitSet,
+    released: BitSet,
 }
 
 /// A `yield`, `yield from`, `await` or step of `async for` that control can reach.
@@ -36,64 +34,17 @@ pub struct Suspension<'a> {
 impl Suspensions {
     /// Finds the suspension points of a function.
     pub fn new(function: &Function) -> Self {
-        let numbering = Numbering::of(function);
-        let mut all =
-            Self { pool: SetPool::default(), numbering, points: Vec::new(), state: Set::EMPTY };
         let order = function.reverse_postorder();
-        let suspends = |inst: &Inst| function.op(*inst).properties().suspends();
-        let mut blocks = order.clone();
-        blocks.retain(|&block| function.insts(block).iter().any(suspends));
-        if blocks.is_empty() {
-            return all;
+        let mut insts = order.iter().flat_map(|&block| function.insts(block));
+        let can_suspend = insts.any(|&inst| suspends(function, inst));
+        let mut points = if can_suspend { find_points(function, &order) } else { Vec::new() };
+        points.sort_by_key(|point| (function.span(point.inst), point.inst));
+        let mut state = BitSet::new();
+        for point in &points {
+            state.unite(&point.saved);
+            state.unite(&point.released);
         }
-
-        let (flows, pool) = (Flows::new(function), &mut all.pool);
-        let contents = Contents::new(function, &order, &flows, pool);
-        let needed = Liveness::new(function, &order, &flows, Markers::Ignore, pool);
-        let held = (function.info.released)
-            .then(|| Liveness::new(function, &order, &flows, Markers::Count, pool));
-        let owns = flows
-            .values_from(function, |it| function.op(it).gives_reference() && contents.may_give(it));
-        let owning = pool.collect(numbering.marked(&owns));
-        // A constant is made again, but which one a parameter was passed has to be remembered.
-        let mut varies = flows.values_from(function, |inst| contents.may_give(inst));
-        for &inst in order.iter().flat_map(|&block| function.insts(block)) {
-            if let (Op::Const(_), Some(result)) = (function.op(inst), function.result(inst)) {
-                varies[result.index()] = false;
-            }
-        }
-        let varying = pool.collect(numbering.marked(&varies));
-        let of_frame = function.variables().filter(|&variable| !function.is_private(variable));
-        let of_frame = pool.collect(of_frame.map(|variable| variable.index()));
-
-        for block in blocks {
-            let mut needed_after = live_across(function, &needed, block, pool);
-            let mut held_after = held.as_ref().map(|held| live_across(function, held, block, pool));
-            let mut bound = contents.on_entry(block);
-            for &inst in function.insts(block) {
-                if suspends(&inst) {
-                    let live = needed_after.pop().unwrap_or_default();
-                    let (variables, values) =
-                        (pool.intersection(live, bound), pool.intersection(live, varying));
-                    let saved =
-                        [values, of_frame].into_iter().fold(variables, |a, b| pool.union(a, b));
-
-                    let operands = function.operands(inst).iter().map(|&v| numbering.value(v));
-                    let operands = pool.collect(operands);
-                    let lingering = held_after.as_mut().and_then(Vec::pop).unwrap_or_default();
-                    let unneeded = pool.union(lingering, operands);
-                    let unneeded = pool.difference(unneeded, live);
-                    let (variables, values) =
-                        (pool.intersection(unneeded, bound), pool.intersection(unneeded, owning));
-                    all.points.push(Point { inst, saved, released: pool.union(variables, values) });
-                }
-                bound = contents.after(inst, bound, pool);
-            }
-        }
-        all.points.sort_by_key(|point| (function.span(point.inst), point.inst));
-        let sets = all.points.iter().flat_map(|point| [point.saved, point.released]);
-        all.state = sets.fold(Set::EMPTY, |state, set| pool.union(state, set));
-        all
+        Self { numbering: Numbering::of(function), points, state }
     }
 
     /// The points, in the order of the source. Each copy of a `finally` body has its own.
@@ -111,11 +62,7 @@ impl Suspensions {
     /// All that is saved or released at any point: what the generator's object needs room for,
     /// besides the arguments that wait there for its start.
     pub fn state(&self) -> impl Iterator<Item = Holder> + '_ {
-        self.holders(self.state)
-    }
-
-    fn holders(&self, set: Set) -> impl Iterator<Item = Holder> + '_ {
-        self.pool.iter(set).map(|number| self.numbering.holder(number))
+        self.numbering.holders(&self.state)
     }
 }
 
@@ -133,30 +80,76 @@ impl<'a> Suspension<'a> {
     /// What is used after it resumes, normally or in a handler that `throw()` or `close()` reaches.
     /// Cells and pinned variables are always among them, and constants never.
     pub fn saved(self) -> impl Iterator<Item = Holder> + 'a {
-        self.all.holders(self.all.points[self.index].saved)
+        self.all.numbering.holders(&self.all.points[self.index].saved)
     }
 
     /// What is held while it is suspended only to be released afterwards, such as the value yielded.
     pub fn released(self) -> impl Iterator<Item = Holder> + 'a {
-        self.all.holders(self.all.points[self.index].released)
+        self.all.numbering.holders(&self.all.points[self.index].released)
     }
 }
 
-/// For each suspension of a block, the last first: what is live after it, its result aside.
+fn suspends(function: &Function, inst: Inst) -> bool {
+    function.op(inst).properties().suspends()
+}
+
+fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
+    let flows = Flows::new(function);
+    let contents = Contents::new(function, order, &flows);
+    // A constant is made again, but which one a parameter was passed has to be remembered.
+    let mut varies = flows.values_from(function, |inst| contents.may_give(inst));
+    for (index, varies) in varies.iter_mut().enumerate() {
+        *varies &= function.constant_of(Value::from_index(index)).is_none();
+    }
+    let needed = Liveness::new(function, order, &flows, Markers::Ignore, &varies);
+    let owns = contents.owning_values(&flows);
+    let markers = if function.info.released { Markers::Count } else { Markers::Ignore };
+    let held = Liveness::new(function, order, &flows, markers, &owns);
+    let of_frame = function.variables().filter(|&variable| !function.is_private(variable));
+    let of_frame: BitSet = of_frame.map(Variable::index).collect();
+
+    let mut points = Vec::new();
+    for &block in order {
+        if !function.insts(block).iter().any(|&inst| suspends(function, inst)) {
+            continue;
+        }
+        let mut across = live_across(function, &needed, block, false)
+            .zip(live_across(function, &held, block, true));
+        let mut empty = contents.empty_on_entry(block);
+        for &inst in function.insts(block) {
+            if suspends(function, inst)
+                && let Some((mut saved, mut released)) = across.next()
+            {
+                released.subtract(&saved);
+                released.subtract(&empty);
+                saved.subtract(&empty);
+                saved.unite(&of_frame);
+                points.push(Point { inst, saved, released });
+            }
+            contents.step(inst, &mut empty);
+        }
+    }
+    points
+}
+
+/// For each suspension of a block, what is live after it but for its result, and its operands too
+/// if `with_operands`.
 fn live_across(
     function: &Function,
     liveness: &Liveness<'_>,
     block: Block,
-    pool: &mut SetPool,
-) -> Vec<Set> {
+    with_operands: bool,
+) -> impl Iterator<Item = BitSet> + use<> {
     let numbering = Numbering::of(function);
-    let mut live = liveness.on_exit(block, pool);
+    let mut live = liveness.on_exit(block);
     let mut across = Vec::new();
     for &inst in function.insts(block).iter().rev() {
-        live =
-            liveness.writes(inst).fold(live, |set, it| pool.with(set, numbering.number(it), false));
-        across.extend(function.op(inst).properties().suspends().then_some(live));
-        live = liveness.uses(inst).fold(live, |set, it| pool.with(set, numbering.number(it), true));
+        live.subtract(&numbering.set(liveness.writes(inst)));
+        let after = live.clone();
+        live.unite(&numbering.set(liveness.uses(inst)));
+        if suspends(function, inst) {
+            across.push(if with_operands { live.clone() } else { after });
+        }
     }
-    across
+    across.into_iter().rev()
 }

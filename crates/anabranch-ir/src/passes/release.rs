@@ -9,11 +9,11 @@ use super::surgery::{
     EdgeAt, count_ways_in, empty_dead_blocks, implicit, implicit_at_start, insert_all, last_inst,
     merge_edges, prologue_length, retain_parameters,
 };
+use crate::analysis::BitSet;
 use crate::function::Function;
 use crate::ids::{Block, Inst};
 use crate::lifetimes::{Holder, Lifetimes, Markers};
 use crate::origin::{Origin, Role};
-use crate::shared_set::Set;
 use crate::syntax::Op;
 
 /// Edges to one block share their releases if there would be more than this many on edges, besides
@@ -53,23 +53,23 @@ pub(super) fn around(
 fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<(), Refusal> {
     let order = empty_dead_blocks(function);
     let mut lifetimes = Lifetimes::with_markers(function, &order, markers);
-    let mut on_edges: Vec<(EdgeAt, Set)> = (order.iter())
-        .flat_map(|&block| (0..function.edges(block).len()).map(move |index| (block, index)))
-        .map(|(block, index)| ((block, index), lifetimes.set_on_edge(block, index)))
-        .filter(|(_, dying)| !dying.is_empty())
-        .collect();
-    let exceeds = |lifetimes: &Lifetimes, on_edges: &[(EdgeAt, Set)], limit: usize| {
-        on_edges.iter().flat_map(|&(_, dying)| lifetimes.holders(dying)).nth(limit).is_some()
+    let mut on_edges: Vec<(EdgeAt, BitSet)> = Vec::new();
+    for &block in &order {
+        let sets = lifetimes.sets_on_edges(block).iter().enumerate();
+        on_edges
+            .extend(sets.filter(|(_, it)| !it.is_empty()).map(|(i, it)| ((block, i), it.clone())));
+    }
+    let exceeds = |on_edges: &[(EdgeAt, BitSet)], limit: usize| {
+        on_edges.iter().flat_map(|(_, dying)| dying.iter()).nth(limit).is_some()
     };
     let size = function.inst_count();
     // Only sharing can lead to a refusal, and a refusal must leave the function as it was.
-    let original =
-        exceeds(&lifetimes, &on_edges, SHARING_THRESHOLD + size).then(|| function.clone());
+    let original = exceeds(&on_edges, SHARING_THRESHOLD + size).then(|| function.clone());
     retain_parameters(function, |value| lifetimes.needed[value.index()]);
     if let Some(original) = original {
-        on_edges = share(function, &order, &mut lifetimes, on_edges);
+        on_edges = share(function, &order, on_edges);
         let limit = LIMIT + 16 * size;
-        if exceeds(&lifetimes, &on_edges, limit) {
+        if exceeds(&on_edges, limit) {
             *function = original;
             return Err(Refusal(format!("its edges would need more than {limit} releases")));
         }
@@ -84,8 +84,11 @@ fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<()
     for ((block, index), dying) in on_edges {
         let last = last_inst(function, block);
         let origin = implicit(function.origin(last));
-        let releases: Vec<_> =
-            lifetimes.holders(dying).map(|holder| release(function, holder, origin)).collect();
+        let releases: Vec<_> = lifetimes
+            .numbering
+            .holders(&dying)
+            .map(|holder| release(function, holder, origin))
+            .collect();
         let target = function.edges(block)[index].target;
         let (block, place) = if function.op(last) == Op::Jump {
             (block, function.insts(block).len() - 1)
@@ -106,13 +109,12 @@ fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<()
 fn share(
     function: &mut Function,
     order: &[Block],
-    lifetimes: &mut Lifetimes,
-    mut on_edges: Vec<(EdgeAt, Set)>,
-) -> Vec<(EdgeAt, Set)> {
+    mut on_edges: Vec<(EdgeAt, BitSet)>,
+) -> Vec<(EdgeAt, BitSet)> {
     let mut positions = vec![0; function.block_count()];
     order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
     // Back edges get a tree of their own, so that the loop keeps its header.
-    let destination = |&((block, index), _): &(EdgeAt, Set)| {
+    let destination = |&((block, index), _): &(EdgeAt, BitSet)| {
         let target = function.edges(block)[index].target;
         (target, positions[block.index()] >= positions[target.index()])
     };
@@ -121,18 +123,22 @@ fn share(
         .map(|group| (destination(&group[0]).0, group.to_vec()))
         .collect();
 
-    let pool = &mut lifetimes.pool;
     let mut placed = Vec::new();
     for (target, mut level) in groups {
         while level.len() > FAN_IN {
-            let merge = |group: &[(EdgeAt, Set)]| {
-                let common = group.iter().fold(group[0].1, |all, it| pool.intersection(all, it.1));
-                placed
-                    .extend(group.iter().map(|&(edge, set)| (edge, pool.difference(set, common))));
+            let merge = |group: &mut [(EdgeAt, BitSet)]| {
+                let mut common = group[0].1.clone();
+                for (_, dying) in &*group {
+                    common.intersect(dying);
+                }
+                for (edge, dying) in &mut *group {
+                    dying.subtract(&common);
+                    placed.push((*edge, std::mem::take(dying)));
+                }
                 let edges: Vec<_> = group.iter().map(|&(edge, _)| edge).collect();
                 (!common.is_empty()).then(|| ((merge_edges(function, &edges, target), 0), common))
             };
-            level = level.chunks(FAN_IN).filter_map(merge).collect();
+            level = level.chunks_mut(FAN_IN).filter_map(merge).collect();
         }
         placed.extend(level);
     }

@@ -21,10 +21,9 @@ use super::surgery::{
 };
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
-use crate::lifetimes::{Liveness, Markers, Numbering};
+use crate::lifetimes::{Holder, Liveness, Markers, Numbering};
 use crate::origin::Origin;
 use crate::ownership::Flows;
-use crate::shared_set::SetPool;
 use crate::syntax::Op;
 pub(super) use fold::is_interchangeable;
 use propagate::{Fact, Facts};
@@ -72,13 +71,14 @@ fn hold_in_endless_loops(
     if anchors.is_empty() {
         return;
     }
-    let (mut pool, numbering) = (SetPool::default(), Numbering::of(function));
-    let liveness = Liveness::new(function, order, &Flows::new(function), Markers::Count, &mut pool);
+    let flows = Flows::new(function);
+    let owns = function.owning_values(&flows);
+    let liveness = Liveness::new(function, order, &flows, Markers::Count, &owns);
     let held_at = |block| {
         let mut held = Vec::new();
         for edge in facts.closed_edges(function, block) {
-            let live = pool.iter(liveness.on_entry(edge.target));
-            held.extend(live.filter_map(|number| numbering.holder(number).value()));
+            let live = Numbering::of(function).holders(liveness.on_entry(edge.target));
+            held.extend(live.filter_map(Holder::value));
             held.extend(function.arguments(edge));
         }
         (block, held)

@@ -3,6 +3,7 @@
 //! The unwind edge of a read is followed only once the read is seen to be able to fail, so a
 //! variable that is unbound only on such an edge counts as bound.
 
+use crate::analysis::BitSet;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::info::Storage;
@@ -11,7 +12,6 @@ use crate::passes::Refusal;
 use crate::passes::aliases::Aliases;
 use crate::passes::cleanup::merge_straight_lines;
 use crate::passes::surgery::{empty_dead_blocks, implicit, jump_along};
-use crate::shared_set::{Set, SetPool};
 use crate::syntax::{EdgeKind, Op};
 
 /// Leaves no `delete` of a private variable, and a `load` only where it can fail, followed by a
@@ -42,62 +42,62 @@ fn is_local(function: &Function, variable: Variable) -> bool {
 /// A forward analysis whose state is the local variables that may be unbound.
 struct Search<'a> {
     function: &'a Function,
-    pool: SetPool,
+    /// For each block, its state on entry if it is reached, and whether it is due for a visit.
+    entries: Vec<(Option<BitSet>, bool)>,
     /// For each instruction, whether what it reads may be unbound.
     doubtful: Vec<bool>,
-    unbound_values: Set,
+    unbound_values: BitSet,
 }
 
 impl<'a> Search<'a> {
     fn new(function: &'a Function) -> Self {
+        let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
+        let mut entries = vec![(None, false); function.block_count()];
+        entries[0] = (Some(not_passed.map(Variable::index).collect()), true);
         let doubtful = vec![false; function.inst_count()];
-        Self { function, pool: SetPool::default(), doubtful, unbound_values: Set::EMPTY }
+        Self { function, entries, doubtful, unbound_values: BitSet::new() }
     }
 
     fn run(mut self, order: &[Block]) -> Result<Vec<bool>, Refusal> {
-        let function = self.function;
-        let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
-        let mut entries = vec![(None, false); function.block_count()];
-        entries[0] = (Some(self.pool.collect(not_passed.map(Variable::index))), true);
-        while entries.iter().any(|&(_, is_due)| is_due) {
-            let known_unbound = self.unbound_values;
+        while self.entries.iter().any(|&(_, is_due)| is_due) {
+            let known_unbound = self.unbound_values.clone();
             for &block in order {
-                if let (Some(entry), true) = entries[block.index()] {
-                    entries[block.index()].1 = false;
-                    self.visit(block, entry, &mut entries)?;
+                if let (Some(entry), is_due @ true) = &mut self.entries[block.index()] {
+                    *is_due = false;
+                    let entry = entry.clone();
+                    self.visit(block, entry)?;
                 }
             }
             if self.unbound_values != known_unbound {
-                entries.iter_mut().for_each(|(entry, is_due)| *is_due = entry.is_some());
+                self.entries.iter_mut().for_each(|(entry, is_due)| *is_due = entry.is_some());
             }
         }
         Ok(self.doubtful)
     }
 
-    fn visit(
-        &mut self,
-        block: Block,
-        entry: Set,
-        entries: &mut [(Option<Set>, bool)],
-    ) -> Result<(), Refusal> {
+    fn visit(&mut self, block: Block, mut state: BitSet) -> Result<(), Refusal> {
         let function = self.function;
-        let (mut before, mut after, mut can_raise) = (entry, entry, false);
-        for &inst in function.insts(block) {
-            before = after;
-            can_raise = self.step(inst, &mut after)?;
+        let Some((&last, body)) = function.insts(block).split_last() else { return Ok(()) };
+        for &inst in body {
+            self.step(inst, &mut state)?;
         }
+        let before = state.clone();
+        let can_raise = self.step(last, &mut state)?;
         for edge in function.edges(block) {
             let state = match edge.kind {
-                EdgeKind::Unwind if can_raise => before,
+                EdgeKind::Unwind if can_raise => &before,
                 EdgeKind::Unwind => continue,
-                _ => after,
+                _ => &state,
             };
-            let (target, is_due) = &mut entries[edge.target.index()];
-            *is_due |= self.pool.join(target, state);
+            let (target, is_due) = &mut self.entries[edge.target.index()];
+            *is_due |= match target {
+                Some(known) => known.unite(state),
+                None => target.replace(state.clone()).is_none(),
+            };
             let parameters = function.block_parameters(edge.target);
             for (&argument, &parameter) in function.arguments(edge).iter().zip(parameters) {
                 if self.may_be_unbound(argument) {
-                    self.mark_unbound(parameter);
+                    self.unbound_values.insert(parameter.index());
                 }
             }
         }
@@ -106,7 +106,7 @@ impl<'a> Search<'a> {
 
     /// Tells whether the instruction can raise, if its operation can.
     #[inline]
-    fn step(&mut self, inst: Inst, state: &mut Set) -> Result<bool, Refusal> {
+    fn step(&mut self, inst: Inst, state: &mut BitSet) -> Result<bool, Refusal> {
         let function = self.function;
         let op = function.op(inst);
         let (variable, unbound_after) = match op {
@@ -121,14 +121,13 @@ impl<'a> Search<'a> {
                 return Ok(self.doubtful[inst.index()]);
             }
             Op::Peek(variable)
-                if is_local(function, variable)
-                    && !self.pool.contains(*state, variable.index()) =>
+                if is_local(function, variable) && !state.contains(variable.index()) =>
             {
                 return Ok(false);
             }
             Op::Peek(_) | Op::Unbound => {
                 self.doubtful[inst.index()] = true;
-                function.results(inst).for_each(|result| self.mark_unbound(result));
+                self.unbound_values.extend(function.results(inst).map(Value::index));
                 return Ok(false);
             }
             _ => return Ok(true),
@@ -136,7 +135,7 @@ impl<'a> Search<'a> {
         if !is_local(function, variable) {
             return Ok(true);
         }
-        let doubtful = self.pool.contains(*state, variable.index());
+        let doubtful = state.contains(variable.index());
         if doubtful
             && matches!(op, Op::LoadBound(_) | Op::Argument(_))
             && function.is_private(variable)
@@ -145,18 +144,16 @@ impl<'a> Search<'a> {
             return Err(Refusal(format!("`{word} {name}` can find the variable unbound")));
         }
         self.doubtful[inst.index()] = doubtful;
-        if doubtful != unbound_after {
-            *state = self.pool.with(*state, variable.index(), unbound_after);
-        }
+        match (doubtful, unbound_after) {
+            (false, true) => state.insert(variable.index()),
+            (true, false) => state.remove(variable.index()),
+            _ => false,
+        };
         Ok(doubtful)
     }
 
     fn may_be_unbound(&self, value: Value) -> bool {
-        self.pool.contains(self.unbound_values, value.index())
-    }
-
-    fn mark_unbound(&mut self, value: Value) {
-        self.unbound_values = self.pool.with(self.unbound_values, value.index(), true);
+        self.unbound_values.contains(value.index())
     }
 }
 
