@@ -1,0 +1,65 @@
+//! The text of a box, wrapped to size: the same in SVG, DOT and Mermaid.
+
+use crate::overlay::Overlay;
+use crate::picture::{Edge, Node, Picture};
+use crate::row::{Row, Tint};
+
+const MAX_COLUMNS: usize = 80;
+/// The most rows that one line of text may wrap to.
+const MAX_WRAPS: usize = 4;
+const MIN_FACT_COLUMNS: usize = 44;
+const MAX_FACT_ROWS: usize = 12;
+const MAX_LABEL_COLUMNS: usize = 32;
+
+pub(crate) struct Contents {
+    /// What the overlay says, above the code.
+    pub(crate) facts: Vec<Row>,
+    pub(crate) code: Vec<Row>,
+    /// The digits of the largest number in the margin.
+    pub(crate) margin: usize,
+}
+
+impl Contents {
+    pub(crate) fn of(picture: &Picture, node: &Node) -> Self {
+        let code: Vec<Row> =
+            node.rows.iter().flat_map(|row| row.wrap(MAX_COLUMNS, MAX_WRAPS)).collect();
+        let largest = code.iter().filter_map(|row| row.number).max();
+        let mut contents =
+            Self { facts: Vec::new(), code, margin: largest.map_or(0, |n| n.to_string().len()) };
+        if let (Some(name), Some(Overlay { facts, .. })) = (picture.overlay, &node.facts) {
+            let mut row = Row::new(Tint::Muted, &format!("{name}: "));
+            row.push(Tint::Fact, &if facts.is_empty() { "∅".to_owned() } else { facts.join(", ") });
+            contents.facts = row.wrap(contents.columns().max(MIN_FACT_COLUMNS), MAX_FACT_ROWS);
+        }
+        contents
+    }
+
+    /// The columns before the code: the margin and a gap.
+    pub(crate) const fn indent(&self) -> usize {
+        if self.margin == 0 { 0 } else { self.margin + 2 }
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        let code = self.code.iter().map(|row| self.indent() + row.width());
+        code.chain(self.facts.iter().map(Row::width)).max().unwrap_or(0)
+    }
+
+    /// Every row as plain text, its number included.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = String> {
+        let code = self.code.iter().map(|row| {
+            let number = row.number.map(|number| format!("{number:0$}", self.margin));
+            format!("{:2$}{}", number.unwrap_or_default(), row.text(), self.indent())
+        });
+        self.facts.iter().map(Row::text).chain(code)
+    }
+}
+
+/// The words beside an edge, cut to one short row.
+pub(crate) fn caption(edge: &Edge) -> Option<Row> {
+    Row::new(Tint::Plain, &edge.caption()?).wrap(MAX_LABEL_COLUMNS, 1).pop()
+}
+
+/// A picture's title, cut to one row.
+pub(crate) fn title(picture: &Picture) -> Row {
+    picture.title().wrap(2 * MAX_COLUMNS, 1).pop().unwrap_or_default()
+}
