@@ -35,6 +35,9 @@ from anabranch._native import (
     Variable,
     VariableRef,
     __version__,
+    check,
+    load,
+    parse,
     parse_ir,
 )
 from anabranch._offsets import (
@@ -44,7 +47,7 @@ from anabranch._offsets import (
     BytecodeInstruction,
     bytecode_graphs,
 )
-from anabranch._records import Definition, LoopVariables, Name
+from anabranch._records import Definition, Finding, LoopVariables, Name, Note
 
 __all__ = [
     "Analysis",
@@ -63,6 +66,7 @@ __all__ = [
     "EmitError",
     "Error",
     "Facts",
+    "Finding",
     "Function",
     "GenKill",
     "Graph",
@@ -77,6 +81,7 @@ __all__ = [
     "Name",
     "Node",
     "NodeFacts",
+    "Note",
     "Span",
     "Suspension",
     "Suspensions",
@@ -88,7 +93,10 @@ __all__ = [
     "VerifyError",
     "__version__",
     "bytecode_graphs",
+    "check",
     "from_expr",
     "lift",
+    "load",
+    "parse",
     "parse_ir",
 ]

@@ -8,9 +8,17 @@ class Error(Exception):
 
 
 class InputError(Error):
-    """Source, bytecode, IR text or a pickle cannot be read."""
+    """Source, bytecode, IR text or a pickle cannot be read.
+
+    If the fault is at a place in a text, ``line`` and ``column`` give it, counted from 1.
+    """
 
     __module__ = "anabranch"
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
 
 
 class ArgumentError(Error, ValueError):

@@ -1,19 +1,39 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from types import FunctionType, GenericAlias
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, final, overload
 
 from typing_extensions import Self
 
 from anabranch._analysis import Analysis, GenKill
-from anabranch._records import Definition, LoopVariables, Name
+from anabranch._records import Definition, Finding, LoopVariables, Name
 
 __version__: str
 
+_Version: TypeAlias = str | tuple[Any, ...]
+
+def load(path: str | PathLike[str], *, python_version: _Version | None = None) -> Function: ...
+def parse(
+    text: str,
+    *,
+    filename: str | PathLike[str] | None = None,
+    python_version: _Version | None = None,
+) -> Function: ...
 def parse_ir(text: str) -> Function: ...
 def _lift_pyc(
     pyc: bytes, qualname: str | None = None, function: FunctionType | None = None
 ) -> Function: ...
 def _offset_graphs(pyc: bytes) -> list[tuple[str, int, list[Any]]]: ...
+def check(
+    function: Function,
+    *,
+    select: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    builtins: Sequence[str] | None = None,
+    no_return: Sequence[str] | None = None,
+    swallowing_managers: Sequence[str] | None = None,
+) -> list[Finding]: ...
+def _run_command(arguments: Sequence[str]) -> int: ...
 def _set_handled(exception: BaseException | None) -> BaseException | None: ...
 
 _Node = TypeVar("_Node", bound=Hashable)

@@ -29,4 +29,4 @@ pub use anabranch_ir::{Function, PythonVersion};
 pub use anabranch_render as render;
 pub use anabranch_source as source;
 pub use error::Error;
-pub use load::{Options, load, load_with, parse, parse_ir, parse_with};
+pub use load::{Options, load, load_with, load_with_source, parse, parse_ir, parse_with};

@@ -1,5 +1,6 @@
 //! From a file or a string to IR.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,11 +27,21 @@ pub fn load(path: impl AsRef<Path>) -> Result<Function, Error> {
 
 /// [`load`] with options.
 pub fn load_with(path: impl AsRef<Path>, options: &Options) -> Result<Function, Error> {
+    Ok(load_with_source(path, options)?.0)
+}
+
+/// [`load_with`], and the text that the spans refer to unless the file is bytecode. The checker
+/// and the pictures quote from that text.
+pub fn load_with_source(
+    path: impl AsRef<Path>,
+    options: &Options,
+) -> Result<(Function, Option<String>), Error> {
     let mut input = Input::read(path.as_ref())?;
     if let Some(filename) = options.filename.as_ref().filter(|_| !input.is_bytecode()) {
         input.path.clone_from(filename);
     }
-    Ok(in_reading_order(input.lift(options.python_version)?.0))
+    let (module, source) = input.lift(options.python_version)?;
+    Ok((in_reading_order(module), source.map(Cow::into_owned)))
 }
 
 /// Reads Python source, and gives the module's body with every function nested in it.

@@ -107,7 +107,8 @@ impl BitSet {
         Self(self.0.clip(&range, true))
     }
 
-    pub(super) fn set(&mut self, member: usize, present: bool) {
+    /// Adds a member or takes it out.
+    pub fn set(&mut self, member: usize, present: bool) {
         if present {
             self.insert(member);
         } else {

@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod failure;
 mod files;
+mod flow;
 mod internal_error;
 mod ir;
 mod output;
@@ -38,6 +39,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Print the intermediate representation
     Ir(ir::Arguments),
+    /// Print the source with the facts of a data-flow analysis beside it
+    Flow(flow::Arguments),
     /// Lift every function, and check its IR after each pass
     Verify(verify::Arguments),
     /// Print a shell's completion script
@@ -62,6 +65,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Check(arguments) => check::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Ir(arguments) => ir::run(&arguments),
+        Command::Flow(arguments) => flow::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Completions { shell } => print_completions(shell),
     });
