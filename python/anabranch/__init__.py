@@ -47,6 +47,7 @@ from anabranch._offsets import (
     BytecodeInstruction,
     bytecode_graphs,
 )
+from anabranch._rebuild import rebuild
 from anabranch._records import Definition, Finding, LoopVariables, Name, Note
 
 __all__ = [
@@ -99,4 +100,5 @@ __all__ = [
     "load",
     "parse",
     "parse_ir",
+    "rebuild",
 ]
