@@ -1,8 +1,10 @@
 //! The command line. Each command is one module, with its arguments and a `run`.
 
 mod batch;
+mod cfg;
 mod check;
 mod explain;
+mod explore;
 mod failure;
 mod files;
 mod flow;
@@ -41,6 +43,10 @@ enum Command {
     Ir(ir::Arguments),
     /// Print the source with the facts of a data-flow analysis beside it
     Flow(flow::Arguments),
+    /// Draw the control-flow graph as SVG, DOT, Mermaid or JSON
+    Cfg(cfg::Arguments),
+    /// Write one HTML page with source, IR, graphs and findings side by side
+    Explore(explore::Arguments),
     /// Lift every function, and check its IR after each pass
     Verify(verify::Arguments),
     /// Print a shell's completion script
@@ -66,6 +72,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Ir(arguments) => ir::run(&arguments),
         Command::Flow(arguments) => flow::run(&arguments),
+        Command::Cfg(arguments) => cfg::run(&arguments),
+        Command::Explore(arguments) => explore::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Completions { shell } => print_completions(shell),
     });

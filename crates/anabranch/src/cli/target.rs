@@ -57,6 +57,16 @@ impl Target {
         if self.name.is_some() { self.roots() } else { Ok(self.module.walk().collect()) }
     }
 
+    /// Fails if writing to `output` would replace the file that was read.
+    pub(super) fn refuse_as_output(&self, output: Option<&Path>) -> Result<(), Failure> {
+        match output.and_then(|output| output.canonicalize().ok()) {
+            Some(output) if self.input.path.canonicalize().is_ok_and(|input| input == output) => {
+                Err(Failure::in_file(&self.input.path, "the output would replace the input"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Runs passes on every function of the file.
     pub(super) fn transform(&mut self, passes: Option<&Pipeline>) -> Result<(), Failure> {
         let Some(passes) = passes else { return Ok(()) };

@@ -9,13 +9,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anabranch_check::{Rule, RuleSet, check};
+use anabranch_check::{Finding, Rule, RuleSet, check};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::batch::BatchArguments;
 use super::explain::summary;
 use super::failure::{Failure, Status, warn};
 use super::files;
+use super::target::Target;
 use crate::input::Input;
 use config::Configs;
 use formats::{Format, Report, Reporter};
@@ -113,6 +114,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         Status::Findings if arguments.exit_zero => Status::Clean,
         status => status,
     })
+}
+
+/// What `check` with no options reports for a file, under its configuration and its comments.
+pub(super) fn findings_of(target: &Target) -> Result<Vec<Finding>, Failure> {
+    let (path, source) = (&target.input.path, target.source.as_deref());
+    let settings = Configs::nearest().of(path)?.settings(path, None, &[]);
+    let mut findings = check(&target.module, source, &settings);
+    if let Some(text) = source {
+        suppression::apply(text, path, &mut findings).iter().for_each(|warning| warn(warning));
+    }
+    findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
+    Ok(findings)
 }
 
 fn check_file(
