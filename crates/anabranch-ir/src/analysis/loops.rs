@@ -4,7 +4,7 @@ use anabranch_graph::{Loop, LoopForest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::liveness::Liveness;
-use super::places::{Place, Places};
+use super::places::{Place, Places, instructions};
 use super::solver::solve;
 use crate::keyword::keywords;
 use crate::{BinaryOp, Block, Function, Inst, Op, Value};
@@ -37,7 +37,7 @@ pub struct LoopVariables {
     /// The loop's header.
     pub header: Block,
     /// The places that the loop writes and that are live at its header. In SSA form they are the
-    /// header's parameters.
+    /// header's parameters, but for those that only prolong a lifetime.
     pub carried: Vec<Place>,
     /// The carried places that the loop reads only to update them, always in the same way.
     /// Whether that way is associative depends on types, which are not known here.
@@ -51,11 +51,13 @@ pub fn loop_variables(function: &Function) -> Vec<LoopVariables> {
     let liveness = Liveness(&places);
     let solution = solve(function, &liveness).expect("there is no visit limit");
     let mut cursor = solution.cursor();
+    let read = values_read(function);
     let describe = |region: Loop<'_>| {
         let body = Body::new(&places, region);
         let live = cursor.before(body.header).cloned().unwrap_or_default();
-        let merged = places.versions(function.block_parameters(body.header).iter().copied());
-        let changed = merged.map(|(place, _)| place).filter(|&place| body.replaces(place));
+        let parameters = function.block_parameters(body.header).iter().copied();
+        let changed = parameters.filter(|&value| read[value.index()] && body.replaces(value));
+        let changed = places.versions(changed).map(|(place, _)| place);
         let mut carried: Vec<_> = body.writes.keys().copied().chain(changed).collect();
         carried.retain(|&place| live.contains(places.index(place)));
         carried.sort_unstable();
@@ -63,6 +65,27 @@ pub fn loop_variables(function: &Function) -> Vec<LoopVariables> {
         LoopVariables { header: body.header, carried, reductions }
     };
     forest.loops().map(describe).collect()
+}
+
+/// For each value, whether more than a lifetime marker uses it or a parameter that it is passed to.
+fn values_read(function: &Function) -> Vec<bool> {
+    let mut passed = FxHashMap::<Value, Vec<Value>>::default();
+    for edge in function.blocks().flat_map(|block| function.edges(block)) {
+        let parameters = function.block_parameters(edge.target);
+        for (&argument, &parameter) in function.arguments(edge).iter().zip(parameters) {
+            passed.entry(parameter).or_default().push(argument);
+        }
+    }
+    let readers =
+        instructions(function).filter(|&it| !matches!(function.op(it), Op::Keep | Op::Release));
+    let mut pending: Vec<_> = readers.flat_map(|inst| function.operands(inst)).collect();
+    let mut read = vec![false; function.value_count()];
+    while let Some(&value) = pending.pop() {
+        if !std::mem::replace(&mut read[value.index()], true) {
+            pending.extend(list(&passed, value));
+        }
+    }
+    read
 }
 
 enum Use {
@@ -119,8 +142,7 @@ impl<'a> Body<'a> {
     }
 
     /// Whether a back edge passes a parameter of the header anything but itself.
-    fn replaces(&self, place: Place) -> bool {
-        let Place::Value(parameter) = place else { return false };
+    fn replaces(&self, parameter: Value) -> bool {
         list(&self.passed, parameter).iter().any(|&argument| argument != parameter)
     }
 
