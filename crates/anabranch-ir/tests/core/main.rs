@@ -3,5 +3,6 @@
 mod analysis;
 mod builder;
 mod find;
+mod passes;
 mod text;
 mod verifier;
