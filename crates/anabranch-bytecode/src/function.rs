@@ -16,7 +16,15 @@ use crate::normalise::{Nested, normalise};
 use crate::tables::Opcode;
 
 pub(crate) fn lift_stream(stream: &Stream<'_>) -> Result<Function, Error> {
-    let mut driver = Driver { stream, constants: Constants::new(stream), filename: None };
+    lift_observed(stream, |_, _, _| ())
+}
+
+/// `observe` sees what [`lift`] shows it, for each code object.
+pub(crate) fn lift_observed(
+    stream: &Stream<'_>,
+    observe: impl FnMut(&Code<'_>, &Instruction, usize),
+) -> Result<Function, Error> {
+    let mut driver = Driver { stream, constants: Constants::new(stream), filename: None, observe };
     Ok(driver.lift_code(stream.root, None)?.0)
 }
 
@@ -62,14 +70,15 @@ pub(crate) fn qualname(code: &Code<'_>, definition: Option<Definition>) -> Resul
     Ok(code.stream.label(id.unwrap_or(code.raw.name), "the qualified name")?.into_owned())
 }
 
-struct Driver<'a> {
+struct Driver<'a, F> {
     stream: &'a Stream<'a>,
     constants: Constants<'a>,
     /// The code objects of a file share their file name.
     filename: Option<(ObjectId, Arc<str>)>,
+    observe: F,
 }
 
-impl<'a> Driver<'a> {
+impl<'a, F: FnMut(&Code<'_>, &Instruction, usize)> Driver<'a, F> {
     /// The function, and its [`Nested::on_argument`].
     fn lift_code(
         &mut self,
@@ -110,7 +119,8 @@ impl<'a> Driver<'a> {
                 function.add_child(Arc::clone(child));
             }
             let program = normalise(code, protected, nested, definition.is_some(), &mut function)?;
-            match lift(code, &program, function, &mut self.constants, joining, |_, _| ())? {
+            let observe = |at: &Instruction, depth| (self.observe)(code, at, depth);
+            match lift(code, &program, function, &mut self.constants, joining, observe)? {
                 Some(function) => return Ok((function, program.left_to_caller)),
                 None => joining = Joining::Cautious,
             }

@@ -23,6 +23,8 @@ mod marshal;
 mod normalise;
 pub mod offsets;
 mod opcode;
+#[cfg(test)]
+mod oracles;
 mod pyc;
 mod steps;
 mod tables;

@@ -24,7 +24,8 @@ pub(crate) enum Handler {
 ///
 /// The handler that ends an `async for` is not among them: `GET_ANEXT` has the loop's
 /// `END_ASYNC_FOR` as its target instead. To 3.10 the operand of a `SETUP_*` is the index of its
-/// handler, and only reachable instructions are kept, in an order of their own.
+/// handler, and only reachable instructions are kept, in an order of their own: where that
+/// parts two neighbours, a `NOP` with a target joins them.
 pub(crate) struct Protected {
     pub instructions: Vec<Instruction>,
     pub handlers: Vec<Handler>,

@@ -2,7 +2,7 @@
 //! does not compile until it has one.
 
 use anabranch_ir::{
-    BinaryOp as B, Builtin, Constant, Conversion, Laziness, Op, Special, TypeForm, UnaryOp,
+    BinaryOp as B, Builtin, Constant, Conversion, Laziness, Op, Role, Special, TypeForm, UnaryOp,
 };
 
 use super::Normaliser;
@@ -20,6 +20,9 @@ impl Normaliser<'_, '_> {
         // A depth or count that is this far from the operand. If it saturates, the stack underflows.
         let plus = |extra: u32| n.saturating_add(extra);
         match instruction.opcode {
+            NOP if instruction.target.is_some() => {
+                self.push_as(Step::Jump(self.target(instruction)?), Role::Implicit);
+            }
             NOP | NOT_TAKEN | RESUME | PRECALL | EXTENDED_ARG | COPY_FREE_VARS | GEN_START
             | ASYNC_GEN_WRAP | END_SEND | POP_BLOCK => {}
 

@@ -41,7 +41,7 @@ pub(super) fn describe(
                     shorten(format_args!("<code {}>", code.stream.label(child.name, "co_name")?))
                 }
                 None => match constants.get(id)? {
-                    // Its decimal digits take quadratic time.
+                    // All its digits would be worked out before any is cut.
                     Constant::BigInt(number) if number.bits() > 4096 => "<a huge int>".to_owned(),
                     constant => shorten(constant),
                 },

@@ -33,7 +33,7 @@ pub(super) fn graphs(stream: &Stream<'_>) -> Result<Vec<CodeGraph>, Error> {
     Ok(graphs)
 }
 
-fn blocks(
+pub(crate) fn blocks(
     code: &Code<'_>,
     instructions: &[decode::Instruction],
     constants: &mut Constants<'_>,

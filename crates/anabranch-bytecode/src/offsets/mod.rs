@@ -13,7 +13,7 @@
 //! ```
 
 mod arguments;
-mod build;
+pub(crate) mod build;
 
 use anabranch_ir::{PythonVersion, Span};
 
