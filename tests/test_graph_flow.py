@@ -68,6 +68,20 @@ def test_both_solvers_satisfy_the_equations(direction, paths):
         assert sides(general, graph.live_nodes()) == expected
 
 
+def test_one_result_can_be_cut_down_to_another():
+    for graph, gen, kill, _ in problems():
+        limit, whole = (
+            graph.solve_gen_kill(kill, gen),
+            graph.solve_gen_kill(gen, direction="backward"),
+        )
+        cut = graph.solve_gen_kill(gen, direction="backward", within=limit)
+        for node in graph:
+            assert cut.before(node) == whole.before(node) & limit.before(node)
+            assert cut.after(node) == whole.after(node) & limit.after(node)
+    with pytest.raises(anabranch.ArgumentError, match="this graph's"):
+        WHILE_LOOP.solve_gen_kill({}, within=limit)
+
+
 def count(**options):
     """An upper bound on a counter that starts at 0 and goes up in the loop's body."""
     options = {"join": max, "bottom": -math.inf, "boundary": 0, **options}
@@ -80,13 +94,20 @@ def test_an_endless_chain_is_an_error_that_names_the_node():
 
 
 def test_widening_ends_an_endless_chain():
-    facts = count(widen=lambda old, joined: math.inf if joined > old else old)
+    facts = count(widen=lambda old, new: math.inf if new > old else old)
     assert (facts.after("start"), facts.before("end")) == (0, math.inf)
 
 
 def test_an_edge_can_refine_the_state():
     facts = count(transfer_edge=lambda edge, most: min(most, edge[2] or most))
     assert (facts.before("body"), facts.before("end")) == (10, 11)
+
+
+def test_a_callback_may_change_the_set_that_it_is_given():
+    facts = WHILE_LOOP.solve(
+        lambda node, seen: seen.add(node) or seen, join=operator.ior, bottom=set(), boundary=set()
+    )
+    assert (facts.before("start"), facts.before("end")) == (set(), {"start", "test", "body"})
 
 
 @pytest.mark.parametrize("callback", ["join", "widen", "transfer_edge"])

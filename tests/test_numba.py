@@ -138,7 +138,7 @@ def test_graphs_compare_and_copy(clone):
         cfg = cfg_of(edges)
         answers = (cfg.dominators(), cfg.backbone(), cfg.descendents(0), cfg.dead_nodes())
         assert cfg == stock
-        assert cfg != cfg_of(edges[1:] + [(0, 2)])
+        assert cfg != cfg_of([*edges[1:], (0, 2)])
     twin = clone(cfg)
     assert twin == cfg
     assert (twin.dominators(), twin.backbone(), twin.descendents(0), twin.dead_nodes()) == answers
@@ -169,6 +169,17 @@ def test_500_sequential_ifs_compile(adapter):
     tests = (f"    if x > {at}:\n        y += {at}" for at in range(500))
     function = define(["def f(x):", "    y = 0", *tests, "    return y"])
     assert numba.njit(function)(321) == function(321)
+
+
+def test_a_variable_that_never_dies_is_no_error(adapter):
+    def spin(flag):
+        if flag:
+            return 1
+        value = flag + 2
+        while True:
+            print(value)
+
+    assert numba.njit(spin)(1) == 1
 
 
 def test_parallel_loops_reenter_the_analyses(adapter):

@@ -248,6 +248,7 @@ class Graph(Generic[_Node]):
         direction: Literal["forward", "backward"] = "forward",
         paths: Literal["may", "must"] = "may",
         boundary: Iterable[_Fact] | None = None,
+        within: NodeFacts[_Node, set[_Fact]] | None = None,
     ) -> NodeFacts[_Node, set[_Fact]]: ...
     def solve(
         self,

@@ -51,6 +51,14 @@ impl GenKillSolution {
     pub fn after(&self) -> &[FactSet] {
         &self.after
     }
+
+    /// Keeps, on each side of each node, only the facts that `other` has there too.
+    pub fn intersect(&mut self, other: &GenKillSolution) {
+        let before = self.before.iter_mut().zip(&other.before);
+        for (mine, theirs) in before.chain(self.after.iter_mut().zip(&other.after)) {
+            mine.combine(theirs, |mine, theirs| mine & theirs);
+        }
+    }
 }
 
 impl GenKill {

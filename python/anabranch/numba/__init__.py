@@ -6,7 +6,7 @@ Numba is imported by `install`, not by this module.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, update_wrapper
 from importlib.util import find_spec
 
@@ -55,14 +55,15 @@ def _replacements(compiler: Compiler) -> Iterator[tuple[object, object]]:
 
     graph = _cfg.CudaCFGraph if compiler.is_cuda else _cfg.CFGraph
     yield stock_graph, graph
-    for module, function, bound in (
+    functions: list[tuple[str, Callable[..., object], list[object]]] = [
         ("analysis", _cfg.compute_cfg_from_blocks, [graph]),
         ("analysis", _liveness.compute_live_map, []),
         ("analysis", _liveness.compute_dead_maps, []),
         ("analysis", _liveness.compute_live_variables, []),
         ("ssa", _ssa.reconstruct_ssa, [compiler]),
         ("ir_utils", _ssa.fixup_var_define_in_scope, []),
-    ):
+    ]
+    for module, function, bound in functions:
         # Even with nothing to bind, each replacement needs its own identity to be undone by.
         ours = partial(function, *bound)
         theirs = compiler.function(module, function.__name__, like=ours)

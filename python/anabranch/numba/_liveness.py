@@ -35,17 +35,15 @@ def compute_live_map(
     graph = graph_of(cfg)
     uses = {label: var_use_map[label] for label in graph}
     definitions = {label: var_def_map[label] for label in graph}
-    facts = graph.solve_gen_kill(uses, definitions, direction="backward")
-    live = {
-        label: facts.before(label) if label in uses else set(var_use_map[label]) for label in blocks
-    }
-    # Only a variable that is live at the entry can be live before its first mention. Following
-    # the others too would carry every temporary to the end of the function.
-    if early := facts.before(graph.entry):
-        mentions = {label: early & (uses[label] | definitions[label]) for label in graph}
-        mentioned = graph.solve_gen_kill(mentions)
-        for label in graph:
-            live[label] -= (live[label] & early) - mentioned.after(label)
+    # Most variables never leave their block, and need not be followed to the function's end.
+    shared = set().union(*uses.values())
+    mentions = {label: uses[label] | (definitions[label] & shared) for label in graph}
+    # In SSA form each operand of a phi would otherwise be live all the way up to the entry.
+    mentioned = graph.solve_gen_kill(mentions)
+    facts = graph.solve_gen_kill(uses, definitions, direction="backward", within=mentioned)
+    live = {label: set(var_use_map[label]) for label in blocks}
+    for label in graph:
+        live[label] |= facts.before(label)
     return live
 
 

@@ -83,7 +83,7 @@ impl<'py> Lattice<'_, 'py> {
 }
 
 /// The solver shares states, so the containers that people change by habit are copied.
-fn lend<'py>(state: &State<'py>) -> PyResult<State<'py>> {
+pub(crate) fn lend<'py>(state: &State<'py>) -> PyResult<State<'py>> {
     let is_container = state.is_instance_of::<PySet>()
         || state.is_instance_of::<PyDict>()
         || state.is_instance_of::<PyList>();

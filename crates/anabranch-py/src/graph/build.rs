@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyString, PyTuple, PyType};
 
 use super::numbering::Numbering;
-use super::{Graph, run_sized};
+use super::{Graph, graph_error, run_sized};
 use crate::errors::ArgumentError;
 use crate::function::Function;
 use crate::handles::Edge;
@@ -61,7 +61,7 @@ impl Graph {
         let shape = run_sized(py, count + ends.len(), || {
             engine::Graph::new(count, entry, ends)?.with_exits(exits.unwrap_or_default())
         })?;
-        let shape = shape.map_err(|error| ArgumentError::new_err(error.to_string()))?;
+        let shape = shape.map_err(graph_error)?;
         Ok(Self::from_parts(shape, numbering, data))
     }
 
@@ -69,7 +69,7 @@ impl Graph {
     fn with_exits(&self, exits: &Bound<'_, PyAny>) -> PyResult<Self> {
         let py = exits.py();
         let shape = self.shape.clone().with_exits(self.nodes.require_all(exits)?);
-        let shape = shape.map_err(|error| ArgumentError::new_err(error.to_string()))?;
+        let shape = shape.map_err(graph_error)?;
         let data = self.data.iter().map(|data| data.clone_ref(py)).collect();
         Ok(Self::from_parts(shape, self.nodes.clone_ref(py)?, data))
     }
@@ -152,7 +152,7 @@ impl Function {
             }
         }
         let shape = engine::Graph::new(self.body.block_count(), ir::Block::ENTRY.as_u32(), ends)
-            .map_err(|error| ArgumentError::new_err(error.to_string()))?;
+            .map_err(graph_error)?;
         let graph = Py::new(py, Graph::from_parts(shape, nodes, data))?;
         Ok(cache.get_or_init(|| graph).clone_ref(py))
     }

@@ -8,8 +8,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::Graph;
 use super::numbering::Numbering;
+use super::{Graph, graph_error};
+use crate::analysis::lend;
 use crate::call::guarded;
 use crate::errors::{ArgumentError, ConvergenceError};
 
@@ -18,8 +19,11 @@ impl Graph {
     /// Solves a problem in which each node kills some facts and then generates some.
     ///
     /// `gen` and `kill` map nodes to collections of any hashable facts. `boundary` holds before the
-    /// entry or, going backward, after each exit.
-    #[pyo3(signature = (r#gen, kill = None, *, direction = "forward", paths = "may", boundary = None))]
+    /// entry or, going backward, after each exit. `within` is an earlier result on this graph: the
+    /// new one is cut down to the facts that it has at the same place.
+    #[pyo3(signature = (
+        r#gen, kill = None, *, direction = "forward", paths = "may", boundary = None, within = None,
+    ))]
     fn solve_gen_kill(
         this: &Bound<'_, Self>,
         r#gen: &Bound<'_, PyMapping>,
@@ -27,11 +31,21 @@ impl Graph {
         direction: &str,
         paths: &str,
         boundary: Option<&Bound<'_, PyAny>>,
+        within: Option<&NodeFacts>,
     ) -> PyResult<NodeFacts> {
         let (py, graph) = (this.py(), this.get());
         let paths = choose("paths", paths, [("may", Paths::May), ("must", Paths::Must)])?;
         let mut problem = GenKill::new(parse_direction(direction)?, paths);
-        let mut facts = Numbering::new(py);
+        let (mut facts, limit) = match within.map(|it| (it.graph.is(this), &it.states)) {
+            None => (Numbering::new(py), None),
+            Some((true, States::Sets { facts, solution })) => {
+                (facts.clone_ref(py)?, Some(solution))
+            }
+            Some(_) => {
+                let message = "`within` must be a result of this graph's `solve_gen_kill`";
+                return Err(ArgumentError::new_err(message));
+            }
+        };
         if let Some(boundary) = boundary {
             problem.boundary(facts.add_all(boundary)?);
         }
@@ -43,16 +57,22 @@ impl Graph {
             let (node, killed): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract()?;
             problem.kill(graph.nodes.require(&node)?, facts.add_all(&killed)?);
         }
-        let solution = graph.run(py, || problem.solve(&graph.shape))?;
-        let solution = solution.map_err(|error| ArgumentError::new_err(error.to_string()))?;
+        let solution = graph.run(py, || {
+            let mut solution = problem.solve(&graph.shape)?;
+            if let Some(limit) = limit {
+                solution.intersect(limit);
+            }
+            Ok(solution)
+        })?;
+        let solution = solution.map_err(graph_error)?;
         Ok(NodeFacts { graph: this.clone().unbind(), states: States::Sets { facts, solution } })
     }
 
-    /// Solves a problem over any lattice. States are compared with `==` and must not be changed
-    /// in place.
+    /// Solves a problem over any lattice. States are compared with `==`. A `set`, `dict` or `list`
+    /// arrives as a shallow copy; any other state must not be changed in place.
     ///
     /// The callbacks return a state: `transfer(node, state)`, `join(a, b)`, `transfer_edge(edge,
-    /// state)` for an edge `(source, target, data)`, and `widen(old, joined)` on back edges.
+    /// state)` for an edge `(source, target, data)`, and `widen(old, new)` for `join` on back edges.
     #[pyo3(signature = (
         transfer, *, join, bottom, boundary, direction = "forward",
         transfer_edge = None, widen = None, visit_limit = 1000,
@@ -152,10 +172,8 @@ impl<'py> Lattice<'_, 'py> {
         widens: bool,
     ) -> bool {
         let changed = self.attempt(|this| {
-            let mut joined = call(&this.join, (&*into, other))?;
-            if let Some(widen) = this.widen.as_ref().filter(|_| widens) {
-                joined = call(widen, (&*into, joined))?;
-            }
+            let merge = this.widen.as_ref().filter(|_| widens).unwrap_or(&this.join);
+            let joined = call(merge, (lend(into)?, lend(other)?))?;
             Ok((!joined.is(&*into) && !joined.eq(&*into)?).then_some(joined))
         });
         changed.flatten().map(|joined| *into = joined).is_some()
@@ -195,8 +213,8 @@ impl<'py> engine::Analysis for Lattice<'_, 'py> {
     }
 
     fn transfer(&mut self, node: u32, state: &mut Self::State) {
-        let output =
-            self.attempt(|this| call(&this.transfer, (this.graph.nodes.object(node), &*state)));
+        let output = self
+            .attempt(|this| call(&this.transfer, (this.graph.nodes.object(node), lend(state)?)));
         if let Some(output) = output {
             self.outputs[node as usize] = output.clone();
             *state = output;
@@ -209,7 +227,7 @@ impl<'py> engine::Analysis for Lattice<'_, 'py> {
         state: &'s Self::State,
     ) -> Option<Cow<'s, Self::State>> {
         self.attempt(|this| match &this.transfer_edge {
-            Some(effect) => call(effect, (this.graph.triple(edge), state)).map(Cow::Owned),
+            Some(effect) => call(effect, (this.graph.triple(edge), lend(state)?)).map(Cow::Owned),
             None => Ok(Cow::Borrowed(state)),
         })
     }

@@ -16,6 +16,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use self::numbering::Numbering;
 use crate::call::{detached, guarded};
+use crate::errors::ArgumentError;
 
 /// Below this many nodes and edges, a query takes less time than handing over the GIL can.
 const SHORT_WORK: usize = 2_000;
@@ -75,6 +76,10 @@ impl Graph {
 
 fn run_sized<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     if size < SHORT_WORK { guarded(|| Ok(work())) } else { detached(py, work) }
+}
+
+fn graph_error(error: engine::GraphError) -> PyErr {
+    ArgumentError::new_err(error.to_string())
 }
 
 #[pymethods]
