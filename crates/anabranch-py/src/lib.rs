@@ -22,6 +22,11 @@ mod span;
 
 use pyo3::prelude::*;
 
+/// As in the command's binary, whose speed the package's script should have.
+#[cfg(all(feature = "mimalloc", target_os = "linux"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -44,5 +49,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bytecode::register(module)?;
     graph::register(module)?;
     lifetimes::register(module)?;
-    Ok(())
+    // The package says what is public.
+    module.delattr("__all__")
 }

@@ -30,3 +30,7 @@ pub use anabranch_render as render;
 pub use anabranch_source as source;
 pub use error::Error;
 pub use load::{Options, load, load_with, load_with_source, parse, parse_ir, parse_with};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -58,7 +58,7 @@ impl Analysis for Definedness<'_> {
     fn bottom(&self) -> BitSet {
         match self.question.paths() {
             Paths::May => BitSet::new(),
-            Paths::Must => (0..self.places.count()).collect(),
+            Paths::Must => (0..self.places.numbering.count).collect(),
         }
     }
 

@@ -48,14 +48,14 @@ impl Facts {
                 (*first, *last) = (span.line.min(*first), span.line.max(*last));
             }
         }
+        let users = self.members_where(|fact| fact.place().is_users(function));
         self.line_ends(function).into_iter().map(move |(line, Ends { first, last, .. })| {
             let can_name = |fact: &Fact| {
                 let in_scope = |variable: Variable| {
                     function.variable(variable).visibility != Visibility::Comprehension
                         || scopes[variable.index()].is_some_and(|(a, b)| (a..=b).contains(&line))
                 };
-                let place = fact.place();
-                place.is_users(function) && place.variable(function).is_none_or(in_scope)
+                fact.place().variable(function).is_none_or(in_scope)
             };
             let joined = |inst: Inst, side: &dyn Fn(Inst) -> Option<BitSet>| {
                 let copies = copies.get(&(function.span(inst), function.op(inst).word()));
@@ -64,7 +64,9 @@ impl Facts {
                     state.join(&other, self.paths);
                     state
                 });
-                self.at(state.unwrap_or_default()).iter().filter(can_name).collect()
+                let mut state = state.unwrap_or_default();
+                state.intersect(&users);
+                self.at(state).iter().filter(can_name).collect()
             };
             LineFacts {
                 line,

@@ -144,6 +144,19 @@ impl Facts {
         self.paths
     }
 
+    /// Every possible member of a set whose fact passes the test.
+    pub(super) fn members_where(&self, test: impl Fn(Fact) -> bool) -> BitSet {
+        let count = self.definitions.as_ref().map_or(self.numbering.count, Vec::len);
+        (0..count).filter(|&member| test(self.fact(member))).collect()
+    }
+
+    fn fact(&self, member: usize) -> Fact {
+        match &self.definitions {
+            Some(definitions) => Fact::Definition(definitions[member]),
+            None => Fact::Place(self.numbering.place(member)),
+        }
+    }
+
     pub(super) fn at(&self, members: BitSet) -> FactsAt<'_> {
         FactsAt { facts: self, members }
     }
@@ -159,10 +172,7 @@ pub struct FactsAt<'a> {
 impl FactsAt<'_> {
     /// Every fact: those of variables, of names, then of values.
     pub fn iter(&self) -> impl Iterator<Item = Fact> {
-        self.members.iter().map(|member| match &self.facts.definitions {
-            Some(definitions) => Fact::Definition(definitions[member]),
-            None => Fact::Place(self.facts.numbering.place(member)),
-        })
+        self.members.iter().map(|member| self.facts.fact(member))
     }
 
     /// Whether some fact is about `place`.

@@ -63,12 +63,14 @@ impl Place {
 pub(super) struct Numbering {
     first_name: usize,
     first_value: usize,
+    pub(super) count: usize,
 }
 
 impl Numbering {
     pub(super) fn new(function: &Function) -> Self {
         let first_name = function.variable_count();
-        Self { first_name, first_value: first_name + function.name_count() }
+        let first_value = first_name + function.name_count();
+        Self { first_name, first_value, count: first_value + function.value_count() }
     }
 
     pub(super) fn index(self, place: impl Into<Place>) -> usize {
@@ -127,11 +129,6 @@ pub(super) struct Places<'a> {
 impl Places<'_> {
     pub(super) fn index(&self, place: impl Into<Place>) -> usize {
         self.numbering.index(place)
-    }
-
-    /// The size of a side table for places.
-    pub(super) fn count(&self) -> usize {
-        self.numbering.first_value + self.function.value_count()
     }
 
     /// The variable or name that an instruction reads. `del` reads whether it is bound.

@@ -78,7 +78,7 @@ impl<'a> Reaching<'a> {
     pub(super) fn new(places: &'a Places<'a>) -> Self {
         let mut definitions = all_definitions(places);
         definitions.sort_unstable_by_key(|(def, content)| (def.place, *content, def.site));
-        let mut starts = vec![0; places.count() + 1];
+        let mut starts = vec![0; places.numbering.count + 1];
         for (def, _) in &definitions {
             starts[places.index(def.place) + 1] += 1;
         }
