@@ -56,7 +56,9 @@ def _tell_apart(candidates: list[Function], code: CodeType, lines: list[str]) ->
     """Those of the lambdas or generator expressions on one line that can be `code`, best first."""
     if covered := _positions(code):
         around = [each for each in candidates if _encloses(each.span, covered)]
-        return sorted(around, key=lambda each: each.span, reverse=True)
+        # The innermost, unless all that `code` does is to make that one.
+        qualname = getattr(code, "co_qualname", None)
+        return sorted(around, key=lambda it: (it.qualname == qualname, it.span), reverse=True)
     return [each for each in candidates if _compiles_to(_text(each.span, lines), code)]
 
 

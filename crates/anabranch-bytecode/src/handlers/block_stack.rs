@@ -112,8 +112,7 @@ impl Simulation<'_> {
             let copy = self.output.instructions.len() as u32;
             if let Some(earlier) = self.copy_of(point) {
                 let last = self.output.instructions[copy as usize - 1];
-                let jump =
-                    Instruction { opcode: Opcode::NOP, target: Some(earlier), ..last };
+                let jump = Instruction { opcode: Opcode::NOP, target: Some(earlier), ..last };
                 let handler = self.states[state as usize].handler;
                 self.output.instructions.push(Instruction { handler, ..jump });
                 return Ok(first);
