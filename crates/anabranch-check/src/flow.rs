@@ -89,16 +89,19 @@ impl BitFlow {
                     access.may_be_unbound = state.unbound & bit != 0;
                     access.may_be_bound = state.bound & bit != 0;
                     unwinding = access.ends_block.then_some(state);
-                    // A read that succeeds proves a value, so one mistake gives one finding.
-                    state = match access.action {
-                        Action::Peek | Action::Capture => state,
-                        Action::Read | Action::Write => {
-                            Bindings { unbound: state.unbound & !bit, bound: state.bound | bit }
-                        }
-                        Action::Delete | Action::Clear => {
-                            Bindings { unbound: state.unbound | bit, bound: state.bound & !bit }
-                        }
+                    // A slot that is neither bound nor unbound is past a read that cannot succeed.
+                    let passes = match access.action {
+                        Action::Peek | Action::Capture => continue,
+                        Action::Read | Action::Delete => state.bound & bit,
+                        Action::Write | Action::Clear => (state.bound | state.unbound) & bit,
                     };
+                    // A read that succeeds proves a value, so one mistake gives one finding.
+                    state = Bindings { unbound: state.unbound & !bit, bound: state.bound & !bit };
+                    *(if access.action.unbinds() {
+                        &mut state.unbound
+                    } else {
+                        &mut state.bound
+                    }) |= passes;
                 }
                 for edge in routes.edges(function, block) {
                     let out = unwinding.filter(|_| edge.kind == EdgeKind::Unwind).unwrap_or(state);
@@ -117,12 +120,7 @@ impl BitFlow {
 
     /// Sets `live_after` for the accesses of one word, and gives the slots that are live on entry.
     /// `del` counts as a read: it needs the value to be there.
-    fn liveness(
-        &mut self,
-        function: &Function,
-        routes: &Routes,
-        accesses: &mut [Access],
-    ) -> u64 {
+    fn liveness(&mut self, function: &Function, routes: &Routes, accesses: &mut [Access]) -> u64 {
         self.live.clear();
         self.live.resize(routes.order.len(), 0);
         loop {

@@ -16,25 +16,29 @@
 //! finds a witness or proves that there is none. `docs/checker.md` states the assumptions.
 
 mod accesses;
+mod body;
+mod closures;
 mod finding;
 mod flow;
 mod library;
 mod module;
+mod patterns;
 mod routes;
 mod rule;
 mod rules;
+mod search;
 mod settings;
 mod source_text;
+mod witness;
 
-use anabranch_ir::{Front, Function};
+use anabranch_ir::{Function, blame};
 pub use finding::{Finding, Note};
 pub use rule::{Rule, RuleSet, UnknownRule};
 pub use settings::Settings;
 
 use crate::flow::Flow;
 use crate::module::Module;
-use crate::routes::Exits;
-use crate::rules::{Subject, dead_store, unbound, undefined_name, unreachable, unused};
+use crate::rules::Subject;
 
 /// Checks a module and every function in it, and gives the findings in the order of the source.
 ///
@@ -44,32 +48,11 @@ use crate::rules::{Subject, dead_store, unbound, undefined_name, unreachable, un
 /// [`Rule::UndefinedName`].
 pub fn check(module: &Function, source: Option<&str>, settings: &Settings) -> Vec<Finding> {
     let module = Module::new(module, source, settings);
-    let wants = |rules: &[Rule]| rules.iter().any(|&rule| settings.rules.contains(rule));
     let mut flow = Flow::default();
     let mut findings = Vec::new();
     for scope in module.scopes() {
-        let function = module.function(scope);
-        let subject = Subject { module: &module, scope, function };
-        flow.scan(function, |block| Exits::of(function, block));
-        if wants(&[Rule::UndefinedName]) {
-            undefined_name::check(subject, &flow, &mut findings);
-        }
-        if wants(&[Rule::Unbound, Rule::PossiblyUnbound]) {
-            unbound::check(subject, &mut flow, &mut findings);
-        }
-        if function.info.front == Front::Bytecode {
-            continue;
-        }
-        if wants(&[Rule::UnusedVariable, Rule::UnusedArgument, Rule::DeadStore])
-            && subject.has_locals()
-        {
-            flow.solve_liveness(function);
-            unused::check(subject, &flow, &mut findings);
-            dead_store::check(subject, &flow, &mut findings);
-        }
-        if wants(&[Rule::Unreachable]) {
-            unreachable::check(subject, &flow, &mut findings);
-        }
+        let subject = Subject { module: &module, scope, function: module.function(scope) };
+        blame::working_on(subject.function, || rules::check(subject, &mut flow, &mut findings));
     }
     // Copies of a `finally` body repeat a finding, as do several calls of one closure.
     findings.retain(|finding| settings.rules.contains(finding.rule));

@@ -148,3 +148,7 @@ pub(crate) fn is_listed(entries: &[String], path: &str) -> bool {
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     })
 }
+
+/// The starts of the paths of functions that leave their arguments as they are.
+pub(crate) const READING_MODULES: &[&str] =
+    &["os.", "logging.", "math.", "re.", "time.", "warnings."];

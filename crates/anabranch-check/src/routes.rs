@@ -1,6 +1,6 @@
 //! The part of a function's graph that control can take.
 
-use anabranch_ir::{Block, Constant, Edge, EdgeKind, Function, Inst, Op};
+use anabranch_ir::{Block, Edge, EdgeKind, Function, Inst};
 
 /// How control leaves a block.
 #[derive(Clone, Copy, Default)]
@@ -12,18 +12,12 @@ pub(crate) struct Exits {
 }
 
 impl Exits {
-    /// Every edge but the one that a constant test rules out.
     #[inline]
-    pub(crate) fn of(function: &Function, block: Block) -> Self {
-        let insts = function.insts(block);
-        let edges = function.edges(block);
-        let mut open = (1 << edges.len()) - 1;
-        if let ([Edge { kind: EdgeKind::True, .. }, _], Some(&branch)) = (edges, insts.last())
-            && let Some(truth) = constant_test(function, branch)
-        {
-            open = if truth { 0b01 } else { 0b10 };
+    pub(crate) fn all(function: &Function, block: Block) -> Self {
+        Self {
+            length: function.insts(block).len() as u32,
+            open: (1 << function.edges(block).len()) - 1,
         }
-        Self { length: insts.len() as u32, open }
     }
 
     /// The instructions of the block that can start.
@@ -34,7 +28,11 @@ impl Exits {
 
     /// The edges of the block that can be taken.
     #[inline]
-    pub(crate) fn edges(self, function: &Function, block: Block) -> impl Iterator<Item = &Edge> + Clone {
+    pub(crate) fn edges(
+        self,
+        function: &Function,
+        block: Block,
+    ) -> impl Iterator<Item = &Edge> + Clone {
         let edges = function.edges(block).iter().enumerate();
         edges.filter(move |(index, _)| self.open & 1 << index != 0).map(|(_, edge)| edge)
     }
@@ -53,31 +51,6 @@ impl Exits {
             *self = Self { length: index as u32 + 1, open: 0 };
         }
     }
-}
-
-/// The outcome of a branch on a constant.
-pub(crate) fn constant_test(function: &Function, branch: Inst) -> Option<bool> {
-    let test = function.defining_inst(*function.operands(branch).first()?)?;
-    match function.op(test) {
-        Op::Const(constant) => truth(function.constant(constant)),
-        Op::Truth => truth(function.constant_of(function.operands(test)[0])?),
-        _ => None,
-    }
-}
-
-/// `bool(constant)`, for the kinds of constant that people test.
-pub(crate) fn truth(constant: &Constant) -> Option<bool> {
-    Some(match constant {
-        Constant::None => false,
-        Constant::Ellipsis | Constant::BigInt(_) | Constant::Builtin(_) => true,
-        Constant::Bool(value) => *value,
-        Constant::Int(value) => *value != 0,
-        Constant::Float(value) => value.0 != 0.0,
-        Constant::Str(text) => !text.as_bytes().is_empty(),
-        Constant::Bytes(bytes) => !bytes.is_empty(),
-        Constant::Tuple(items) | Constant::FrozenSet(items) => !items.is_empty(),
-        _ => return None,
-    })
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -150,5 +123,15 @@ impl Routes {
         block: Block,
     ) -> impl Iterator<Item = &'f Edge> + Clone + use<'f> {
         self.exits[block.index()].edges(function, block)
+    }
+
+    /// The same, each with its index among all the edges of the block.
+    pub(crate) fn numbered_edges<'f>(
+        &self,
+        function: &'f Function,
+        block: Block,
+    ) -> impl Iterator<Item = (usize, &'f Edge)> + use<'f> {
+        let open = self.exits[block.index()].open;
+        function.edges(block).iter().enumerate().filter(move |(index, _)| open & 1 << index != 0)
     }
 }

@@ -3,9 +3,10 @@
 use anabranch_ir::{Block, EdgeKind, Execution, Function, Inst, Op, Value};
 use fixedbitset::FixedBitSet;
 
-use super::{Module, Referent, ScopeId, all_insts, global_name, producer};
+use super::{Module, Referent, ScopeId};
 use crate::library;
-use crate::routes::{Exits, truth};
+use crate::patterns::{all_insts, exit_method, global_name, producer, truth};
+use crate::routes::Exits;
 
 /// How far a chain of calls within the file is followed.
 const MAX_CALL_DEPTH: u32 = 12;
@@ -19,7 +20,7 @@ impl Module<'_> {
         block: Block,
         origin: impl Fn(Inst) -> Option<(ScopeId, Inst)>,
     ) -> Exits {
-        let mut exits = Exits::of(function, block);
+        let mut exits = Exits::all(function, block);
         for (index, &inst) in function.insts(block).iter().enumerate() {
             match function.op(inst) {
                 Op::Call(_) | Op::CallSpread | Op::Await(_)
@@ -190,9 +191,11 @@ impl Module<'_> {
                 Referent::External(ref path) => library::swallows(path.trim_end_matches("()")),
                 Referent::Function(callback) => can_return_true(self.function(callback)),
                 Referent::Manager(generator) => self.survives_exception_at_yield(generator),
-                Referent::Instance(class) => self.function(class).children().iter().any(|method| {
-                    method.info.name.ends_with("exit__") && can_return_true(method)
-                }),
+                Referent::Instance(class) => {
+                    self.function(class).children().iter().any(|method| {
+                        method.info.name.ends_with("exit__") && can_return_true(method)
+                    })
+                }
                 _ => false,
             };
             matches!(function.name(method), "enter_context" | "enter_async_context" | "push")
@@ -207,20 +210,6 @@ impl Module<'_> {
         let handlers = yields.filter_map(|inst| function.handler(function.block_of(inst)));
         self.reaches_return(generator, handlers.collect()) == Some(true)
     }
-}
-
-/// The `__exit__` method, if this branch tests whether it swallowed an exception.
-pub(crate) fn exit_method(function: &Function, branch: Inst) -> Option<Value> {
-    let mut value = function.operands(branch)[0];
-    // At most a `truth` and an `await` lie between.
-    for _ in 0..3 {
-        match producer(function, value)? {
-            (Op::Truth | Op::Await(_), operands) => value = operands[0],
-            (Op::CallExit, operands) => return Some(operands[0]),
-            _ => return None,
-        }
-    }
-    None
 }
 
 /// Handing on another object's verdict, as in `return self.inner.__exit__(…)`, does not count:

@@ -4,8 +4,9 @@ use anabranch_ir::{Function, FunctionKind, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Module, ScopeId, all_insts, producer};
+use super::{Module, ScopeId};
 use crate::library::BUILTINS;
+use crate::patterns::{all_insts, global_name, producer};
 
 /// Methods that read a container and leave it as it is.
 const READING_METHODS: [&str; 7] = ["get", "keys", "values", "items", "copy", "index", "count"];
@@ -21,6 +22,16 @@ impl Module<'_> {
         BUILTINS.contains(name) || self.settings.builtins.iter().any(|builtin| builtin == name)
     }
 
+    /// Whether a global name means Python's builtin.
+    pub(crate) fn is_unshadowed(&self, name: &str) -> bool {
+        BUILTINS.contains(name) && self.top_level_stores(name).is_empty()
+    }
+
+    /// Whether a value of the module's body is not a display that later instructions add to.
+    pub(crate) fn is_complete_display(&self, value: Value) -> bool {
+        !self.definitions(ScopeId::TOP).extended.contains(&value)
+    }
+
     /// Whether the module's body or the builtins define a name.
     pub(crate) fn provides(&self, name: &str) -> bool {
         !self.top_level_stores(name).is_empty() || self.is_builtin(name)
@@ -29,12 +40,12 @@ impl Module<'_> {
     /// The functions that assign or delete a name through `global`.
     pub(crate) fn global_writers(&self, name: &str) -> &[ScopeId] {
         let writers = self.global_writers.get_or_init(|| {
-            let mut writers = FxHashMap::<_, SmallVec<[ScopeId; 2]>>::default();
+            let mut writers = FxHashMap::<Box<str>, SmallVec<[ScopeId; 2]>>::default();
             for scope in self.scopes().skip(1) {
                 let function = self.function(scope);
                 for inst in all_insts(function) {
                     if let Op::StoreGlobal(name) | Op::DeleteGlobal(name) = function.op(inst) {
-                        let scopes = writers.entry(function.name(name)).or_default();
+                        let scopes = writers.entry(function.name(name).into()).or_default();
                         if scopes.last() != Some(&scope) {
                             scopes.push(scope);
                         }
@@ -61,32 +72,22 @@ impl Module<'_> {
         *self.constants.borrow_mut().entry(top.find_name(name)?).or_insert_with(|| {
             let &[store] = self.top_level_stores(name) else { return None };
             let value = top.operands(store)[0];
-            let is_mutable = matches!(
-                producer(top, value)?.0,
-                Op::List | Op::Set | Op::Dict
-            );
+            let is_mutable = matches!(producer(top, value)?.0, Op::List | Op::Set | Op::Dict);
             let is_changed = |scope| may_change(self.function(scope), name);
             (self.global_writers(name).is_empty()
                 && !(is_mutable && self.scopes().any(is_changed))
-                && !self.definitions(ScopeId::TOP).has_star_import)
-                .then_some(value)
+                && !self.has_hidden_globals())
+            .then_some(value)
         })
-    }
-}
-
-/// The global or builtin that a value was loaded from.
-pub(crate) fn global_name(function: &Function, value: Value) -> Option<&str> {
-    match producer(function, value)?.0 {
-        Op::LoadGlobal(name) | Op::LoadName(name) => Some(function.name(name)),
-        _ => None,
     }
 }
 
 /// Whether a function does more than read some container that `is_container` picks out.
 fn has_changing_use(function: &Function, is_container: impl Fn(Value) -> bool) -> bool {
-    let is_passed = function.blocks().flat_map(|block| function.edges(block)).any(|edge| {
-        function.arguments(edge).iter().any(|&argument| is_container(argument))
-    });
+    let is_passed = function
+        .blocks()
+        .flat_map(|block| function.edges(block))
+        .any(|edge| function.arguments(edge).iter().any(|&argument| is_container(argument)));
     is_passed
         || all_insts(function).any(|inst| {
             let operands = function.operands(inst);
@@ -96,7 +97,9 @@ fn has_changing_use(function: &Function, is_container: impl Fn(Value) -> bool) -
                 Op::GetAttr(method) => READING_METHODS.contains(&function.name(method)),
                 Op::Call(_) => matches!(
                     global_name(function, operands[0]),
-                    Some("len" | "list" | "tuple" | "set" | "sorted" | "dict" | "enumerate" | "zip")
+                    Some(
+                        "len" | "list" | "tuple" | "set" | "sorted" | "dict" | "enumerate" | "zip"
+                    )
                 ),
                 _ => false,
             };

@@ -3,16 +3,16 @@
 mod callees;
 mod globals;
 mod resolve;
+mod signatures;
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use anabranch_ir::{Child, Function, Inst, Name, Op, Storage, Value, Variable};
+use anabranch_ir::{Child, Function, FunctionPart, Inst, Name, Op, Storage, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub(crate) use self::callees::exit_method;
-pub(crate) use self::globals::global_name;
 pub(crate) use self::resolve::Referent;
+use crate::patterns::{all_insts, class_body, producer};
 use crate::settings::Settings;
 use crate::source_text::SourceText;
 
@@ -29,6 +29,7 @@ struct Scope<'a> {
     parent: Option<ScopeId>,
     first_child: u32,
     definitions: OnceCell<Box<Definitions>>,
+    rebound_by_closures: OnceCell<FxHashSet<Box<str>>>,
     never_returns: Cell<Option<bool>>,
 }
 
@@ -40,6 +41,10 @@ pub(crate) struct Definitions {
     arguments: FxHashMap<Value, SmallVec<[Value; 2]>>,
     /// The call that builds each class, by the child that is its body.
     classes: FxHashMap<Child, Inst>,
+    /// The tuple and the dict of each child's defaults.
+    defaults: FxHashMap<Child, SmallVec<[Value; 2]>>,
+    /// The displays that get more items after they are made.
+    extended: FxHashSet<Value>,
     has_star_import: bool,
 }
 
@@ -58,6 +63,21 @@ impl Definitions {
                         found.names[name.index()].push(inst);
                     }
                     Op::ImportStar => found.has_star_import = true,
+                    Op::ListAppend
+                    | Op::ListExtend
+                    | Op::SetAdd
+                    | Op::SetUpdate
+                    | Op::SetItem
+                    | Op::DictUpdate => {
+                        found.extended.insert(function.operands(inst)[0]);
+                    }
+                    Op::SetFunction(FunctionPart::Defaults | FunctionPart::KeywordDefaults) => {
+                        if let &[made, defaults] = function.operands(inst)
+                            && let Some((Op::MakeFunction(child), _)) = producer(function, made)
+                        {
+                            found.defaults.entry(child).or_default().push(defaults);
+                        }
+                    }
                     Op::Call(_) => {
                         found.classes.extend(class_body(function, inst).map(|body| (body, inst)));
                     }
@@ -83,35 +103,13 @@ impl Definitions {
     }
 }
 
-/// The operation that gives a value, with its operands.
-pub(crate) fn producer(function: &Function, value: Value) -> Option<(Op, &[Value])> {
-    let inst = function.defining_inst(value)?;
-    Some((function.op(inst), function.operands(inst)))
-}
-
-/// The body of the class that a call builds.
-pub(crate) fn class_body(function: &Function, call: Inst) -> Option<Child> {
-    let &[callee, body, ..] = function.operands(call) else { return None };
-    producer(function, callee).filter(|(op, _)| *op == Op::ClassBuilder)?;
-    match producer(function, body)? {
-        (Op::MakeFunction(child), _) => Some(child),
-        _ => None,
-    }
-}
-
-/// Every instruction of a function, reachable or not.
-pub(crate) fn all_insts(function: &Function) -> impl Iterator<Item = Inst> + Clone {
-    let blocks = (0..function.block_count()).map(anabranch_ir::Block::from_index);
-    blocks.flat_map(|block| function.insts(block)).copied()
-}
-
 pub(crate) struct Module<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) source: SourceText<'a>,
     /// Breadth first, so that the children of a scope are next to each other.
     scopes: Vec<Scope<'a>>,
-    by_name: OnceCell<FxHashMap<&'a str, SmallVec<[ScopeId; 2]>>>,
-    global_writers: OnceCell<FxHashMap<&'a str, SmallVec<[ScopeId; 2]>>>,
+    by_name: OnceCell<FxHashMap<Box<str>, SmallVec<[ScopeId; 2]>>>,
+    global_writers: OnceCell<FxHashMap<Box<str>, SmallVec<[ScopeId; 2]>>>,
     has_hidden_globals: OnceCell<bool>,
     constants: RefCell<FxHashMap<Name, Option<Value>>>,
     /// How many callees are being looked into, one within another.
@@ -125,6 +123,7 @@ impl<'a> Module<'a> {
             parent,
             first_child: 0,
             definitions: OnceCell::new(),
+            rebound_by_closures: OnceCell::new(),
             never_returns: Cell::new(None),
         };
         let mut scopes = vec![scope(top, None)];
@@ -167,6 +166,12 @@ impl<'a> Module<'a> {
         ScopeId(self.scope(scope).first_child + child.index() as u32)
     }
 
+    /// The scope around a function, and which of its children the function is.
+    fn as_child(&self, scope: ScopeId) -> Option<(ScopeId, Child)> {
+        let outer = self.parent(scope)?;
+        Some((outer, Child::from_index((scope.0 - self.scope(outer).first_child) as usize)))
+    }
+
     pub(crate) fn definitions(&self, scope: ScopeId) -> &Definitions {
         self.scope(scope).definitions.get_or_init(|| Definitions::new(self.function(scope)).into())
     }
@@ -174,9 +179,12 @@ impl<'a> Module<'a> {
     /// The functions and classes of this name, anywhere in the file.
     pub(crate) fn scopes_named(&self, name: &str) -> &[ScopeId] {
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = FxHashMap::<_, SmallVec<_>>::default();
+            let mut by_name = FxHashMap::<Box<str>, SmallVec<_>>::default();
             for scope in self.scopes() {
-                by_name.entry(self.function(scope).info.name.as_str()).or_default().push(scope);
+                by_name
+                    .entry(self.function(scope).info.name.as_str().into())
+                    .or_default()
+                    .push(scope);
             }
             by_name
         });
@@ -184,19 +192,22 @@ impl<'a> Module<'a> {
     }
 
     /// The names that functions nested in this one assign or delete through `nonlocal`.
-    pub(crate) fn rebound_by_closures(&self, scope: ScopeId) -> FxHashSet<&'a str> {
-        let mut names = FxHashSet::default();
-        let nested = self.function(scope).descendants();
-        for function in nested.filter(|function| function.free_variables().next().is_some()) {
-            for inst in all_insts(function) {
-                if let Op::Store(variable) | Op::Delete(variable) = function.op(inst)
-                    && function.variable(variable).storage == Storage::Free
-                {
-                    names.insert(function.variable_name(variable));
+    pub(crate) fn rebound_by_closures(&self, scope: ScopeId) -> &FxHashSet<Box<str>> {
+        self.scope(scope).rebound_by_closures.get_or_init(|| {
+            let mut names = FxHashSet::default();
+            let nested = self.function(scope).descendants();
+            for function in nested.filter(|function| function.free_variables().next().is_some()) {
+                for inst in all_insts(function) {
+                    if let Op::Store(variable) | Op::Delete(variable) | Op::Clear(variable) =
+                        function.op(inst)
+                        && function.variable(variable).storage == Storage::Free
+                    {
+                        names.insert(function.variable_name(variable).into());
+                    }
                 }
             }
-        }
-        names
+            names
+        })
     }
 
     /// The scope that declares a variable, which is another one if the variable is free.

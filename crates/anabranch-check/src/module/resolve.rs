@@ -1,12 +1,11 @@
 //! What a value can be, as far as the file's imports and definitions tell.
 
-use anabranch_ir::{
-    Child, Constant, Execution, FunctionKind, Inst, Op, ParameterKind, Value, Variable,
-};
+use anabranch_ir::{Constant, Execution, Inst, Op, Value, Variable};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Module, ScopeId, all_insts, class_body, global_name};
+use super::{Module, ScopeId};
 use crate::library;
+use crate::patterns::{all_insts, class_body, global_name, producer};
 
 /// How many values one question may look at. It also ends cycles.
 const FUEL: u32 = 48;
@@ -49,31 +48,19 @@ impl Module<'_> {
         }
     }
 
-    /// The class in whose body a function is defined.
-    pub(crate) fn class_of(&self, method: ScopeId) -> Option<ScopeId> {
-        let mut outer = std::iter::successors(self.parent(method), |&scope| self.parent(scope));
-        let kind = |&scope: &ScopeId| self.function(scope).info.kind;
-        let holder = outer.find(|scope| kind(scope) != FunctionKind::TypeParameters)?;
-        (kind(&holder) == FunctionKind::Class).then_some(holder)
-    }
-
-    /// The bases of a class, as values of the scope around it.
-    pub(crate) fn bases(&self, class: ScopeId) -> Option<(ScopeId, &[Value])> {
-        let outer = self.parent(class)?;
-        let child = Child::from_index((class.0 - self.scope(outer).first_child) as usize);
-        let call = *self.definitions(outer).classes.get(&child)?;
-        let function = self.function(outer);
-        let Op::Call(keywords) = function.op(call) else { return None };
-        let operands = function.operands(call);
-        Some((outer, operands.get(3..operands.len() - function.names(keywords).len())?))
-    }
-
-    /// Whether a variable is the `self` or `cls` of a method.
-    pub(crate) fn is_receiver(&self, scope: ScopeId, variable: Variable) -> bool {
+    /// A callee as it is written, if it is a dotted name.
+    pub(crate) fn spelling(&self, scope: ScopeId, mut value: Value) -> Option<String> {
         let function = self.function(scope);
-        function.variable(variable).parameter.is_some_and(|kind| kind <= ParameterKind::Positional)
-            && matches!(function.variable_name(variable), "self" | "cls" | "mcs" | "metacls")
-            && self.class_of(scope).is_some()
+        let mut parts = Vec::new();
+        while let (Op::GetAttr(name), operands) = producer(function, value)? {
+            parts.push(function.name(name));
+            value = operands[0];
+        }
+        let variable = producer(function, value)?.0.variable();
+        let root = variable.map(|variable| function.variable_name(variable));
+        parts.extend(root.or_else(|| global_name(function, value)));
+        parts.reverse();
+        Some(parts.join("."))
     }
 }
 
@@ -240,7 +227,9 @@ impl Resolver<'_, '_> {
                     && !(path == "functools.wraps" || self.is_constant(scope, argument))
                 {
                     let wrap = |decorated| match decorated {
-                        Referent::Function(body) if makes_manager => Referent::ManagerFunction(body),
+                        Referent::Function(body) if makes_manager => {
+                            Referent::ManagerFunction(body)
+                        }
                         other => other,
                     };
                     return self.value(scope, argument).into_iter().map(wrap).collect();
@@ -263,22 +252,5 @@ impl Resolver<'_, '_> {
 
     fn is_constant(&self, scope: ScopeId, value: Value) -> bool {
         self.module.function(scope).constant_of(value).is_some()
-    }
-}
-
-impl Module<'_> {
-    /// A callee as it is written, if it is a dotted name.
-    pub(crate) fn spelling(&self, scope: ScopeId, mut value: Value) -> Option<String> {
-        let function = self.function(scope);
-        let mut parts = Vec::new();
-        while let (Op::GetAttr(name), operands) = super::producer(function, value)? {
-            parts.push(function.name(name));
-            value = operands[0];
-        }
-        let variable = super::producer(function, value)?.0.variable();
-        let root = variable.map(|variable| function.variable_name(variable));
-        parts.extend(root.or_else(|| global_name(function, value)));
-        parts.reverse();
-        Some(parts.join("."))
     }
 }

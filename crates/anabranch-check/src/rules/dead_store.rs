@@ -11,7 +11,7 @@ use crate::flow::Flow;
 use crate::rule::Rule;
 
 pub(crate) const DEAD_STORE: &str = "\
-A value is put in a variable, and on every path it is overwritten or dropped before any read.
+A stored value is overwritten or dropped before any read.
 
 The variable is used elsewhere, so this is easy to overlook. An argument that the function
 overwrites before it looks at it counts too.
@@ -102,7 +102,10 @@ fn is_meant_to_be_read(function: &Function, store: &Access) -> bool {
             update.is_some_and(|update| {
                 matches!(function.op(update), Op::InPlace(_))
                     && function.constant_of(function.operands(update)[1]).is_some_and(|step| {
-                        matches!(step, anabranch_ir::Constant::Int(_) | anabranch_ir::Constant::Str(_))
+                        matches!(
+                            step,
+                            anabranch_ir::Constant::Int(_) | anabranch_ir::Constant::Str(_)
+                        )
                     })
             })
         }

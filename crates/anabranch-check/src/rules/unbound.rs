@@ -1,19 +1,27 @@
 //! The rules `unbound` and `possibly-unbound`.
 
-use anabranch_ir::{Storage, Visibility};
+use anabranch_ir::{Block, EdgeKind, Function, FunctionKind, Op, Role, Span, Storage, Visibility};
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use super::Subject;
-use crate::accesses::Action;
+use super::undefined_name::Probes;
+use crate::accesses::{Access, Accesses, Action, Slot};
+use crate::body::Body;
+use crate::closures::{self, Inlined};
 use crate::finding::Finding;
 use crate::flow::Flow;
+use crate::module::ScopeId;
 use crate::rule::Rule;
+use crate::search::{Path, Problem, Read, Search, SlotTraits};
+use crate::witness;
 
 pub(crate) const UNBOUND: &str = "\
-A variable is read or deleted where it has a value on no path, which raises `UnboundLocalError` or
-`NameError` whenever the line runs.
+A variable is read where it has a value on no path.
 
-An assignment anywhere in a function makes the name local to all of it. `del` unbinds a name, and
-so does the end of an `except … as name` clause.
+The line raises `UnboundLocalError` or `NameError` whenever it runs. An assignment anywhere in a
+function makes the name local to all of it. `del` unbinds a name, and so does the end of an
+`except … as name` clause.
 
 ```python
 count = 0
@@ -34,7 +42,7 @@ def visit():
 ";
 
 pub(crate) const POSSIBLY_UNBOUND: &str = "\
-A variable is read or deleted where some path leaves it without a value.
+A variable is read where some path leaves it without a value.
 
 The finding shows such a path. Paths whose conditions contradict each other are left out, so a
 variable that is assigned under `if verbose` may be read under a later `if verbose`.
@@ -65,32 +73,200 @@ If a function that never returns ends the path, annotate it with `NoReturn`, or,
 another file, add it to the setting for such functions.
 ";
 
-pub(crate) fn check(subject: Subject, _: &mut Flow, findings: &mut Vec<Finding>) {
+pub(crate) fn check(subject: Subject, flow: &mut Flow, findings: &mut Vec<Finding>) {
     let Subject { module, scope, function } = subject;
-    let mut refined = Flow::default();
-    refined.scan(function, |block| module.exits(function, block, |inst| Some((scope, inst))));
-    refined.solve_bindings(function, |accesses, slot| match accesses.variable(slot) {
-        Some(variable) => {
-            let info = function.variable(variable);
-            info.parameter.is_none()
-                && info.storage != Storage::Free
-                && info.visibility != Visibility::Hidden
+    let body = Body { module, scope, function, origins: None };
+    flow.solve_bindings(function, |accesses, slot| starts_unbound(function, accesses, slot));
+    let has_candidate = flow.accesses.list.iter().any(|it| is_candidate(body, &flow.accesses, it));
+    let cells = closures::cells_in_doubt(body, flow, has_candidate);
+    if !cells.is_clear() {
+        let Inlined { function, origins, follows_every_call } = closures::inline(body, &cells);
+        let body = Body { function: &function, origins: Some(&origins), ..body };
+        let mut flow = Flow::default();
+        flow.scan(&function, |block| crate::routes::Exits::all(&function, block));
+        flow.solve_bindings(&function, |accesses, slot| starts_unbound(&function, accesses, slot));
+        examine(body, &flow, follows_every_call, findings);
+    } else if has_candidate {
+        examine(body, flow, false, findings);
+    }
+}
+
+fn starts_unbound(function: &Function, accesses: &Accesses, slot: Slot) -> bool {
+    let Some(variable) = accesses.variable(slot) else { return accesses.has(slot, Action::Write) };
+    let info = function.variable(variable);
+    info.parameter.is_none() && info.storage != Storage::Free
+}
+
+#[inline]
+fn is_candidate(body: Body, accesses: &Accesses, access: &Access) -> bool {
+    access.may_be_unbound && access.action.needs_value() && fails_if_unbound(body, accesses, access)
+}
+
+/// Whether an access raises if the function itself has not bound its slot.
+fn fails_if_unbound(body: Body, accesses: &Accesses, access: &Access) -> bool {
+    let Body { module, scope, function, .. } = body;
+    if let Some(variable) = accesses.variable(access.slot) {
+        return function.variable(variable).visibility != Visibility::Hidden;
+    }
+    let name = accesses.name(function, access.slot);
+    let is_own_only = || module.global_writers(name).iter().all(|&writer| writer == scope);
+    match function.op(access.inst) {
+        // The namespace of a class has no fallback for `del`.
+        Op::DeleteName(_) if scope != ScopeId::TOP => accesses.has(access.slot, Action::Write),
+        _ if scope == ScopeId::TOP => {
+            !module.is_builtin(name) && is_own_only() && !module.has_hidden_globals()
         }
-        None => {
-            function.info.kind == anabranch_ir::FunctionKind::Module
-                && accesses.has(slot, Action::Write)
-                && !module.is_builtin(accesses.name(function, slot))
+        // Without a value on entry, the name is unbound only after a `del` here.
+        Op::LoadGlobal(_) | Op::DeleteGlobal(_) if !accesses.has(access.slot, Action::Write) => {
+            !module.is_builtin(name) && is_own_only()
         }
-    });
-    for access in &refined.accesses.list {
-        if access.action.needs_value() && access.may_be_unbound {
-            let name = refined.accesses.name(function, access.slot);
-            let (rule, message) = if access.may_be_bound {
-                (Rule::PossiblyUnbound, format!("`{name}` may be unbound here"))
-            } else {
-                (Rule::Unbound, format!("`{name}` is unbound here"))
-            };
-            findings.push(subject.finding(rule, access.inst, name, message));
+        _ => {
+            // One global can tell whether an earlier call has assigned another.
+            let mut others = accesses.named_slots().filter(|&(slot, _)| slot != access.slot);
+            let has_state = |(_, other)| !module.global_writers(function.name(other)).is_empty();
+            !module.provides(name)
+                && is_own_only()
+                && !module.has_hidden_globals()
+                && (function.info.kind == FunctionKind::Class || !others.any(has_state))
         }
     }
+}
+
+/// Takes a second look, now with what is known of callees, managers and conditions.
+fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<Finding>) {
+    let Body { module, function, .. } = body;
+    let mut cannot_raise = FixedBitSet::with_capacity(function.block_count());
+    for access in rough.accesses.list.iter().filter(|access| access.ends_block) {
+        if !is_candidate(body, &rough.accesses, access)
+            && !may_be_missing(body, &rough.accesses, access.slot)
+        {
+            cannot_raise.insert(function.block_of(access.inst).index());
+        }
+    }
+    let mut flow = Flow::default();
+    flow.scan(function, |block| {
+        let mut exits = module.exits(function, block, |inst| body.origin(inst));
+        if cannot_raise[block.index()] {
+            exits.close(function, block, EdgeKind::Unwind);
+        }
+        exits
+    });
+    flow.solve_bindings(function, |accesses, slot| starts_unbound(function, accesses, slot));
+    let accesses = &flow.accesses;
+    let mut candidates: Vec<_> =
+        accesses.list.iter().filter(|it| is_candidate(body, accesses, it)).collect();
+    if candidates.is_empty() {
+        return;
+    }
+    candidates.sort_by_key(|access| (function.span(access.inst), access.slot));
+
+    let traits = slot_traits(body, accesses, &candidates, follows_closures);
+    // A read is sure to fail only if every copy of it is, as in a `finally` body.
+    let sometimes_bound: FxHashSet<(Span, Slot)> = (accesses.list.iter())
+        .filter(|it| traits[it.slot.index()].is_doubtful && it.action != Action::Write)
+        .filter(|it| it.may_be_bound || traits[it.slot.index()].is_volatile)
+        .map(|access| (function.span(access.inst), access.slot))
+        .collect();
+    let problem = module.settings.path_search.then(|| Problem::new(body, &flow, traits));
+    let mut search = problem.as_ref().map(Search::new);
+    let mut probes = Probes::default();
+    let site = |access: &Access| (function.span(access.inst), access.slot);
+    for copies in candidates.chunk_by(|a, b| site(a) == site(b)) {
+        let (span, slot) = site(copies[0]);
+        let name = accesses.name(function, slot);
+        let is_sure = !sometimes_bound.contains(&(span, slot));
+        let rule = if is_sure { Rule::Unbound } else { Rule::PossiblyUnbound };
+        let is_global = accesses.variable(slot).is_none();
+        if !module.settings.rules.contains(rule)
+            || (is_global && probes.covers(function, copies[0].inst, name))
+            || function.origin(copies[0].inst).role == Role::Implicit
+        {
+            continue;
+        }
+        let mut reads = copies.iter().map(|access| Read { inst: access.inst, slot });
+        let found =
+            search.as_mut().map(|search| reads.find_map(|read| Some((read, search.find(read)?))));
+        if matches!(found, Some(None)) && !is_sure {
+            continue;
+        }
+        let holder = body.origin(copies[0].inst).map_or(body.scope, |(scope, _)| scope);
+        let message = message(rule, name, accesses.is_unbound_anywhere(slot), copies[0].action);
+        let mut finding = Finding::new(rule, module.function(holder), span, name, message);
+        if let Some(problem) = &problem {
+            finding.related = witness::related(problem, Read { inst: copies[0].inst, slot });
+            if let Some((read, path)) = found.flatten() {
+                finding.witness = witness::tell(problem, read, &path);
+                finding.witness.retain(|note| !is_sure || note.span != span);
+                finding.blocks = blocks_in(body, holder, &path);
+            }
+        }
+        findings.push(finding);
+    }
+}
+
+fn message(rule: Rule, name: &str, is_deleted: bool, action: Action) -> String {
+    let verb = if action == Action::Delete { "deleted" } else { "read" };
+    match rule {
+        Rule::Unbound if is_deleted => format!("`{name}` is unbound when it is {verb}"),
+        Rule::Unbound => format!("`{name}` is {verb} before it is assigned"),
+        _ => format!("`{name}` may be unbound when it is {verb}"),
+    }
+}
+
+fn may_be_missing(Body { module, function, .. }: Body, accesses: &Accesses, slot: Slot) -> bool {
+    let name = accesses.name(function, slot);
+    accesses.variable(slot).is_none() && (!module.provides(name) || name == "WindowsError")
+}
+
+fn slot_traits(
+    body: Body,
+    accesses: &Accesses,
+    candidates: &[&Access],
+    follows_closures: bool,
+) -> Vec<SlotTraits> {
+    let Body { module, scope, function, .. } = body;
+    let mut traits = vec![SlotTraits::default(); accesses.slot_count()];
+    for (slot, name) in accesses.named_slots() {
+        traits[slot.index()].is_volatile = !module.global_writers(function.name(name)).is_empty();
+        traits[slot.index()].may_be_missing = may_be_missing(body, accesses, slot);
+    }
+    // Inlining keeps the ids of the function's own variables.
+    let own = module.function(scope);
+    for variable in own.variables() {
+        let is_shared = match own.variable(variable).storage {
+            Storage::Local => false,
+            Storage::Cell => !follows_closures,
+            Storage::Free => true,
+        };
+        let owner = is_shared.then(|| module.owner(scope, variable)).flatten();
+        traits[variable.index()].is_volatile = owner.is_some_and(|(owner, _)| {
+            module.rebound_by_closures(owner).contains(own.variable_name(variable))
+        });
+    }
+    for candidate in candidates {
+        let traits = &mut traits[candidate.slot.index()];
+        traits.is_doubtful = true;
+        traits.starts_unbound = starts_unbound(function, accesses, candidate.slot);
+        traits.may_be_missing = false;
+    }
+    traits
+}
+
+/// The blocks of one function of the file that a path goes through, since it last entered it.
+fn blocks_in(body: Body, holder: ScopeId, path: &Path) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for step in path.steps.iter().filter(|_| path.is_complete) {
+        let origins = body.function.insts(step.block).iter().filter_map(|&inst| body.origin(inst));
+        for (_, inst) in origins.filter(|&(scope, _)| scope == holder) {
+            let original = body.module.function(holder);
+            let block = original.block_of(inst);
+            if original.insts(block)[0] == inst {
+                if block == Block::ENTRY {
+                    blocks.clear();
+                }
+                blocks.push(block);
+            }
+        }
+    }
+    blocks
 }

@@ -7,7 +7,7 @@ use super::Subject;
 use crate::accesses::{Action, Slot};
 use crate::finding::{Finding, Note};
 use crate::flow::Flow;
-use crate::module::{global_name, producer};
+use crate::patterns::{all_insts, global_name, sought_name};
 use crate::rule::Rule;
 
 pub(crate) const UNDEFINED_NAME: &str = "\
@@ -84,23 +84,10 @@ pub(super) struct Probes<'f> {
 impl<'f> Probes<'f> {
     pub(super) fn covers(&mut self, function: &'f Function, read: Inst, name: &str) -> bool {
         let sought = self.sought.get_or_insert_with(|| {
-            let insts = crate::module::all_insts(function);
+            let insts = all_insts(function);
             insts.filter_map(|inst| sought_name(function, inst)).collect()
         });
         sought.contains(&name) || is_under_except_name_error(function, function.block_of(read))
-    }
-}
-
-/// The name in `"name" in globals()`, or in the like with `locals`, `vars` or `dir`.
-pub(crate) fn sought_name(function: &Function, inst: Inst) -> Option<&str> {
-    let (Op::In | Op::NotIn, &[key, namespace]) = (function.op(inst), function.operands(inst))
-    else {
-        return None;
-    };
-    let (Op::Call(_), &[callee]) = producer(function, namespace)? else { return None };
-    match (global_name(function, callee)?, function.constant_of(key)?) {
-        ("globals" | "locals" | "vars" | "dir", anabranch_ir::Constant::Str(name)) => name.as_str(),
-        _ => None,
     }
 }
 

@@ -1,20 +1,20 @@
 //! The rule `unreachable`.
 
-use anabranch_ir::{Block, EdgeKind, Function, Inst, Op, Role, Span};
+use anabranch_ir::{Block, Function, Inst, Op, Span};
 use fixedbitset::FixedBitSet;
 
 use super::Subject;
 use crate::finding::{Finding, Note};
 use crate::flow::Flow;
 use crate::library::EXITS;
-use crate::module::all_insts;
-use crate::routes::constant_test;
+use crate::patterns::all_insts;
 use crate::rule::Rule;
 
 pub(crate) const UNREACHABLE: &str = "\
-A statement can never run, because every path to it returns, raises, exits or loops for ever.
+A statement can never run.
 
-A run of such statements gives one finding.
+Every path to it returns, raises, exits or loops for ever, or a constant test switches it off. A run
+of such statements gives one finding.
 
 ```python
 def save(file, text):
@@ -31,8 +31,8 @@ def save(file, text):
     return written
 ```
 
-The rule passes over code that `if False` switches off, a `yield` that only makes the function a
-generator, and a `raise` or `assert` that marks a place as unreachable.
+The rule passes over a `yield` that only makes the function a generator, and a `raise` or `assert`
+that marks a place as unreachable.
 ";
 
 struct Statement {
@@ -98,8 +98,7 @@ fn is_yield(op: Op) -> bool {
     matches!(op, Op::Yield | Op::YieldFrom)
 }
 
-/// Reachability that gives the benefit of the doubt: a signal can reach any handler, and both arms
-/// of an `if` on a constant are meant to be switched between.
+/// A signal can reach any handler, even if nothing under it raises.
 fn reachable_insts(Subject { module, scope, function }: Subject, may_exit: bool) -> FixedBitSet {
     let mut runs = FixedBitSet::with_capacity(function.inst_count());
     let mut seen = FixedBitSet::with_capacity(function.block_count());
@@ -121,13 +120,7 @@ fn reachable_insts(Subject { module, scope, function }: Subject, may_exit: bool)
                 continue 'blocks;
             }
         }
-        let is_endless = function.terminator(block).is_some_and(|inst| {
-            function.origin(inst).role == Role::LoopTest
-                && constant_test(function, inst) == Some(true)
-        });
-        let edges = function.edges(block).iter();
-        let taken = edges.filter(|edge| !(is_endless && edge.kind == EdgeKind::False));
-        pending.extend(taken.map(|edge| edge.target));
+        pending.extend(function.edges(block).iter().map(|edge| edge.target));
     }
     runs
 }

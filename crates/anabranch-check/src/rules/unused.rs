@@ -1,13 +1,15 @@
 //! The rules `unused-variable` and `unused-argument`.
 
-use anabranch_ir::{Constant, Function, Inst, Op, ParameterKind, Role, Storage, Variable, Visibility};
+use anabranch_ir::{
+    Constant, Function, Inst, Op, ParameterKind, Role, Storage, Variable, Visibility,
+};
 use fixedbitset::FixedBitSet;
 
 use super::Subject;
 use crate::accesses::{Access, Action};
 use crate::finding::Finding;
 use crate::flow::Flow;
-use crate::module::{all_insts, global_name};
+use crate::patterns::{all_insts, global_name};
 use crate::rule::Rule;
 
 pub(crate) const UNUSED_VARIABLE: &str = "\
@@ -35,7 +37,7 @@ variables that a closure or `locals()` can read, and variables that hold an obje
 ";
 
 pub(crate) const UNUSED_ARGUMENT: &str = "\
-A function never reads one of its parameters. This rule is off by default.
+A function never reads one of its parameters.
 
 ```python
 def fetch(session, url, timeout):
@@ -80,7 +82,13 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
             Some(_) if subject.module.is_receiver(subject.scope, variable) => {}
             Some(_) if *has_free_signature.get_or_insert_with(|| chose_signature(subject)) => {
                 let message = format!("parameter `{name}` is never used");
-                findings.push(Finding::new(Rule::UnusedArgument, function, info.span, name, message));
+                findings.push(Finding::new(
+                    Rule::UnusedArgument,
+                    function,
+                    info.span,
+                    name,
+                    message,
+                ));
             }
             Some(_) => {}
         }

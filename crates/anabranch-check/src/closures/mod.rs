@@ -1,0 +1,76 @@
+//! Follows closures by copying their code to the places from which they run.
+//!
+//! The analyses then see what a closure reads, assigns and deletes, under which conditions, with
+//! no rules of their own for it. The copy is only for them: it is not fit to be run.
+
+mod copy;
+mod sites;
+
+use anabranch_ir::{Function, Inst, Op, Storage, Variable};
+use fixedbitset::FixedBitSet;
+
+use self::copy::Inliner;
+use crate::accesses::{Access, Action};
+use crate::body::Body;
+use crate::flow::Flow;
+use crate::module::ScopeId;
+
+pub(crate) struct Inlined {
+    /// The variables of the original keep their ids.
+    pub(crate) function: Function,
+    pub(crate) origins: Vec<Option<(ScopeId, Inst)>>,
+    /// No closure that captures one of the cells can run from anywhere else.
+    pub(crate) follows_every_call: bool,
+}
+
+/// The cells for which it matters when the closures that capture them run.
+pub(crate) fn cells_in_doubt(body: Body, flow: &Flow, has_candidate: bool) -> FixedBitSet {
+    let Body { module, scope, function, .. } = body;
+    let is_cell = |variable: Variable| function.variable(variable).storage == Storage::Cell;
+    let mut cells = FixedBitSet::new();
+    if function.children().is_empty() || !function.variables().any(is_cell) {
+        return cells;
+    }
+    let rebound = module.rebound_by_closures(scope);
+    let closures_delete = !rebound.is_empty()
+        && function.descendants().any(|nested| {
+            crate::patterns::all_insts(nested).any(|inst| {
+                matches!(nested.op(inst), Op::Delete(variable) | Op::Clear(variable)
+                    if nested.variable(variable).storage == Storage::Free)
+            })
+        });
+    for capture in flow.accesses.list.iter().filter(|access| access.action == Action::Capture) {
+        let Some(variable) = flow.accesses.variable(capture.slot).filter(|&it| is_cell(it)) else {
+            continue;
+        };
+        let is_deleted = flow.accesses.has(capture.slot, Action::Delete)
+            || (flow.accesses.has(capture.slot, Action::Clear)
+                && function.variable(variable).visibility == anabranch_ir::Visibility::User);
+        if is_deleted
+            || (capture.may_be_unbound && !is_assigned_at_once(function, capture, variable))
+        {
+            cells.grow_and_insert(variable.index());
+        }
+    }
+    if has_candidate || closures_delete || !cells.is_clear() {
+        let is_rebound = |&variable: &Variable| rebound.contains(function.variable_name(variable));
+        let flags = function.variables().filter(|&variable| is_cell(variable)).filter(is_rebound);
+        flags.for_each(|variable| cells.grow_and_insert(variable.index()));
+    }
+    cells
+}
+
+/// Whether nothing can run between a capture and an assignment, as with a recursive function.
+fn is_assigned_at_once(function: &Function, capture: &Access, variable: Variable) -> bool {
+    /// Enough for a group of functions that call each other.
+    const WINDOW: usize = 256;
+    let insts = function.insts(function.block_of(capture.inst));
+    let start = insts.binary_search(&capture.inst).unwrap_or(insts.len());
+    let ops = insts[start..].iter().take(WINDOW).map(|&inst| function.op(inst));
+    ops.take_while(|op| !op.properties().runs_code()).any(|op| op == Op::Store(variable))
+}
+
+/// A copy of a function, with the closures that can touch these cells inlined.
+pub(crate) fn inline(body: Body, cells: &FixedBitSet) -> Inlined {
+    Inliner::new(body, cells).run()
+}

@@ -1,0 +1,75 @@
+//! Recognises small pieces of Python in the IR.
+
+use anabranch_ir::{Block, Child, Constant, Function, Inst, Op, Value};
+
+/// Every instruction of a function, reachable or not.
+pub(crate) fn all_insts(function: &Function) -> impl Iterator<Item = Inst> + Clone {
+    let blocks = (0..function.block_count()).map(Block::from_index);
+    blocks.flat_map(|block| function.insts(block)).copied()
+}
+
+/// The operation that gives a value, with its operands.
+pub(crate) fn producer(function: &Function, value: Value) -> Option<(Op, &[Value])> {
+    let inst = function.defining_inst(value)?;
+    Some((function.op(inst), function.operands(inst)))
+}
+
+/// The global or builtin that a value was loaded from.
+pub(crate) fn global_name(function: &Function, value: Value) -> Option<&str> {
+    match producer(function, value)?.0 {
+        Op::LoadGlobal(name) | Op::LoadName(name) => Some(function.name(name)),
+        _ => None,
+    }
+}
+
+/// The body of the class that a call builds.
+pub(crate) fn class_body(function: &Function, call: Inst) -> Option<Child> {
+    let &[callee, body, ..] = function.operands(call) else { return None };
+    producer(function, callee).filter(|(op, _)| *op == Op::ClassBuilder)?;
+    match producer(function, body)? {
+        (Op::MakeFunction(child), _) => Some(child),
+        _ => None,
+    }
+}
+
+/// The `__exit__` method, if this branch tests whether it swallowed an exception.
+pub(crate) fn exit_method(function: &Function, branch: Inst) -> Option<Value> {
+    let mut value = function.operands(branch)[0];
+    // At most a `truth` and an `await` lie between.
+    for _ in 0..3 {
+        match producer(function, value)? {
+            (Op::Truth | Op::Await(_), operands) => value = operands[0],
+            (Op::CallExit, operands) => return Some(operands[0]),
+            _ => return None,
+        }
+    }
+    None
+}
+
+/// The name in `"name" in globals()`, or in the like with `locals`, `vars` or `dir`.
+pub(crate) fn sought_name(function: &Function, inst: Inst) -> Option<&str> {
+    let (Op::In | Op::NotIn, &[key, namespace]) = (function.op(inst), function.operands(inst))
+    else {
+        return None;
+    };
+    let (Op::Call(_), &[callee]) = producer(function, namespace)? else { return None };
+    match (global_name(function, callee)?, function.constant_of(key)?) {
+        ("globals" | "locals" | "vars" | "dir", Constant::Str(name)) => name.as_str(),
+        _ => None,
+    }
+}
+
+/// `bool(constant)`, for the kinds of constant that people test.
+pub(crate) fn truth(constant: &Constant) -> Option<bool> {
+    Some(match constant {
+        Constant::None => false,
+        Constant::Ellipsis | Constant::BigInt(_) | Constant::Builtin(_) => true,
+        Constant::Bool(value) => *value,
+        Constant::Int(value) => *value != 0,
+        Constant::Float(value) => value.0 != 0.0,
+        Constant::Str(text) => !text.as_bytes().is_empty(),
+        Constant::Bytes(bytes) => !bytes.is_empty(),
+        Constant::Tuple(items) | Constant::FrozenSet(items) => !items.is_empty(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,248 @@
+//! Decides whether some value meets all the conditions that a path puts on it.
+//!
+//! The constants in the conditions cut all values into a few classes that the conditions cannot
+//! tell apart, so it is enough to try one [`Sample`] of each. When in doubt, the answer is yes.
+
+use std::cmp::Ordering;
+
+use anabranch_ir::{CompareOp, Constant};
+use smallvec::SmallVec;
+
+use super::constants::{equal, identical, is_substring, number, order, satisfies};
+use super::term::{Head, Kind, Term, Terms};
+use crate::patterns::truth;
+
+/// A condition and its outcome.
+pub(super) type Literal = (Term, bool);
+
+/// The value that a condition is about. A length counts with the object that has it.
+pub(super) fn subject(terms: &Terms, condition: Term) -> Term {
+    let mut first = terms.arguments(condition).first().copied().unwrap_or(condition);
+    if *terms.head(first) == Head::Length {
+        first = terms.arguments(first)[0];
+    }
+    terms.object(first)
+}
+
+/// Whether these literals, which are all about `subject`, can hold together.
+pub(super) fn admits(terms: &Terms, subject: Term, literals: &[Literal]) -> bool {
+    let first = |literal: &Literal| terms.arguments(literal.0)[0];
+    let is_length = |literal: &Literal| *terms.head(first(literal)) == Head::Length;
+    let mut kind = terms.kind(subject);
+    let is_int = |&(condition, holds): &Literal| holds && *terms.head(condition) == Head::IsInt;
+    if !matches!(kind, Kind::Int(_)) && literals.iter().any(is_int) {
+        kind = Kind::Int(None);
+    }
+    let on_value: SmallVec<[_; 8]> = literals.iter().copied().filter(|l| !is_length(l)).collect();
+    let admits_length = |length: Term| {
+        let view = terms.arguments(length)[0];
+        let on_length: SmallVec<[_; 8]> = (literals.iter().copied())
+            .filter(|l| first(l) == length || (first(l) == view && *terms.head(l.0) == Head::Truth))
+            .collect();
+        has_sample(terms, Kind::Int(Some(0)), &on_length)
+    };
+    let mut lengths: SmallVec<[_; 2]> =
+        literals.iter().filter(|literal| is_length(literal)).map(first).collect();
+    lengths.sort_unstable();
+    lengths.dedup();
+    has_sample(terms, kind, &on_value)
+        && lengths.into_iter().all(admits_length)
+        && admits_relations(terms, literals)
+        && admits_classes(terms, literals)
+}
+
+/// One of the values that conditions cannot tell apart.
+#[derive(Clone, Copy)]
+enum Sample<'t> {
+    /// Equal to this named constant.
+    Named(Term),
+    /// Equal to this constant, and to no named one.
+    Exactly(&'t Constant),
+    /// Just below or above this constant.
+    Beside(&'t Constant, Ordering),
+    /// Equal to nothing, and not ordered with numbers, as NaN is not.
+    Other,
+}
+
+fn as_sample(terms: &Terms, term: Term) -> Option<Sample<'_>> {
+    let named = terms.is_named_constant(term).then_some(Sample::Named(term));
+    terms.as_constant(term).map(Sample::Exactly).or(named)
+}
+
+/// The members of a container, each as a sample if it is a constant.
+fn members(terms: &Terms, view: Term) -> Option<SmallVec<[Option<Sample<'_>>; 8]>> {
+    match terms.head(view) {
+        Head::Const(Constant::Tuple(items) | Constant::FrozenSet(items)) => {
+            Some(items.iter().map(|item| Some(Sample::Exactly(item))).collect())
+        }
+        Head::Sequence | Head::Members => {
+            Some(terms.arguments(view).iter().map(|&item| as_sample(terms, item)).collect())
+        }
+        _ => None,
+    }
+}
+
+/// `item in container`, if the item is a constant and the answer is plain.
+pub(super) fn constant_membership(terms: &Terms, item: Term, view: Term) -> Option<bool> {
+    let is_listed = terms.is_named_constant(item) && terms.arguments(view).contains(&item);
+    if is_listed && matches!(terms.head(view), Head::Sequence | Head::Members) {
+        return Some(true);
+    }
+    let mut others = members(terms, view).into_iter().flatten();
+    let all_known = others.all(|member| matches!(member, Some(Sample::Exactly(_))));
+    let sample = Sample::Exactly(terms.as_constant(item)?);
+    sample.is_in(terms, view).filter(|&found| found || all_known)
+}
+
+fn has_sample(terms: &Terms, kind: Kind, literals: &[Literal]) -> bool {
+    static ALWAYS_TRIED: [Constant; 4] =
+        [Constant::Int(0), Constant::Int(1), Constant::Bool(false), Constant::Bool(true)];
+    let fits = |sample: Sample| literals.iter().all(|&literal| sample.fits(terms, literal));
+    if !matches!(kind, Kind::Int(_)) && fits(Sample::Other) {
+        return true;
+    }
+    let mut mentioned: SmallVec<[_; 16]> = ALWAYS_TRIED.iter().map(Sample::Exactly).collect();
+    // A positive equality comes last in a chain of `elif`, and is the one sample that can fit.
+    for &(condition, _) in literals.iter().rev() {
+        match (terms.head(condition), terms.arguments(condition)) {
+            (Head::Is | Head::Compare(_), &[_, other]) => mentioned.extend(as_sample(terms, other)),
+            (Head::In, &[_, view]) => {
+                mentioned.extend(members(terms, view).into_iter().flatten().flatten())
+            }
+            _ => {}
+        }
+    }
+    let Kind::Int(least) = kind else {
+        return mentioned.into_iter().any(|sample| match sample {
+            Sample::Exactly(constant) if order(constant, constant).is_some() => {
+                let beside = |side| fits(Sample::Beside(constant, side));
+                fits(sample) || beside(Ordering::Less) || beside(Ordering::Greater)
+            }
+            _ => fits(sample),
+        });
+    };
+    let least = least.map_or(i64::MIN, i64::from);
+    let fits_int = |value: i64| value >= least && fits(Sample::Exactly(&Constant::Int(value)));
+    let fits_around =
+        |value: i64| (value.saturating_sub(1)..=value.saturating_add(1)).any(fits_int);
+    fits_int(least)
+        || mentioned.into_iter().any(|sample| match sample {
+            Sample::Exactly(&Constant::Int(value)) => fits_around(value),
+            Sample::Exactly(Constant::Float(value)) => fits_around(value.0 as i64),
+            Sample::Exactly(&Constant::Bool(value)) => i64::from(value) >= least && fits(sample),
+            Sample::Exactly(Constant::BigInt(_)) | Sample::Named(_) => fits(sample),
+            _ => false,
+        })
+}
+
+impl Sample<'_> {
+    fn fits(self, terms: &Terms, (condition, holds): Literal) -> bool {
+        let other = terms.arguments(condition).get(1).copied();
+        let operand = other.and_then(|other| as_sample(terms, other));
+        let outcome = match (terms.head(condition), self, operand) {
+            (Head::Truth, Self::Exactly(constant), _) => truth(constant),
+            (Head::Truth, Self::Beside(constant, _), _) => number(constant).map(|_| true),
+            (Head::Is, Self::Exactly(a), Some(Sample::Exactly(b))) => identical(a, b),
+            (Head::Is, _, Some(operand)) => self.equals(operand).filter(|&equal| !equal),
+            (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(operand),
+            (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
+                // The comparison would have raised.
+                Self::Exactly(Constant::None) => return false,
+                Self::Exactly(value) => order(value, bound).map(|o| satisfies(operator, o)),
+                Self::Beside(value, side) => {
+                    order(value, bound).map(|order| satisfies(operator, order.then(side)))
+                }
+                Self::Other if number(bound).is_some() => Some(false),
+                // Strings and versions have no NaN: one of the other samples stands for this one.
+                Self::Other if order(bound, bound).is_some() => return false,
+                Self::Other | Self::Named(_) => None,
+            },
+            (Head::In, ..) => other.and_then(|view| self.is_in(terms, view)),
+            (Head::IsInstance, Self::Exactly(Constant::None), _) => other
+                .filter(|&classes| {
+                    alternatives(terms, &classes).iter().all(|&c| is_concrete(terms, c))
+                })
+                .map(|_| false),
+            _ => None,
+        };
+        outcome.is_none_or(|outcome| outcome == holds)
+    }
+
+    fn equals(self, other: Sample) -> Option<bool> {
+        match (self, other) {
+            (Self::Exactly(a), Sample::Exactly(b)) => equal(a, b),
+            (Self::Named(a), Sample::Named(b)) => Some(a == b),
+            (Self::Named(_), _) => None,
+            _ => Some(false),
+        }
+    }
+
+    fn is_in(self, terms: &Terms, view: Term) -> Option<bool> {
+        let Some(members) = members(terms, view) else {
+            let Self::Exactly(part) = self else { return None };
+            return is_substring(part, terms.as_constant(view)?);
+        };
+        let mut outcome = Some(false);
+        for member in members {
+            match member.and_then(|member| self.equals(member)) {
+                Some(true) => return Some(true),
+                Some(false) => {}
+                None => outcome = None,
+            }
+        }
+        outcome
+    }
+}
+
+/// Whether the comparisons of each pair of unknown values agree on one order.
+fn admits_relations(terms: &Terms, literals: &[Literal]) -> bool {
+    let relations: SmallVec<[_; 4]> = (literals.iter())
+        .filter_map(|&(condition, holds)| {
+            match (terms.head(condition), terms.arguments(condition)) {
+                (&Head::Compare(operator), &[a, b]) if terms.as_constant(b).is_none() => {
+                    Some(([a, b], operator, holds))
+                }
+                _ => None,
+            }
+        })
+        .collect();
+    relations.iter().all(|&(pair, ..)| {
+        let fits = |order: Option<Ordering>| {
+            relations.iter().filter(|relation| relation.0 == pair).all(|&(_, operator, holds)| {
+                order.is_some_and(|order| satisfies(operator, order)) == holds
+            })
+        };
+        let are_ints = pair.iter().all(|&term| matches!(terms.kind(term), Kind::Int(_)));
+        [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter().any(|o| fits(Some(o)))
+            || (!are_ints && fits(None))
+    })
+}
+
+pub(super) fn alternatives<'t>(terms: &'t Terms, classes: &'t Term) -> &'t [Term] {
+    match terms.head(*classes) {
+        Head::Sequence => terms.arguments(*classes),
+        _ => std::slice::from_ref(classes),
+    }
+}
+
+fn is_concrete(terms: &Terms, class: Term) -> bool {
+    matches!(terms.head(class), Head::Concrete(_))
+}
+
+/// Whether some class is left for each `isinstance` that holds.
+fn admits_classes(terms: &Terms, literals: &[Literal]) -> bool {
+    let tests = |outcome: bool| {
+        let tests = literals.iter().filter(move |&&(condition, holds)| {
+            holds == outcome && *terms.head(condition) == Head::IsInstance
+        });
+        tests.map(|literal| alternatives(terms, &terms.arguments(literal.0)[1]))
+    };
+    let is_possible = |class: &Term| {
+        let excludes = |classes: &[Term]| {
+            !classes.contains(class) && classes.iter().all(|&other| is_concrete(terms, other))
+        };
+        !tests(false).any(|classes| classes.contains(class))
+            && !(is_concrete(terms, *class) && tests(true).any(excludes))
+    };
+    tests(true).all(|classes| classes.iter().any(is_possible))
+}

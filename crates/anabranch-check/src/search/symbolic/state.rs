@@ -1,0 +1,157 @@
+//! What is known at one point of one path.
+
+use std::collections::BTreeMap;
+
+use anabranch_ir::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::term::{Head, Kind, Term, Terms};
+use crate::accesses::Slot;
+
+/// Something that holds a term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Place {
+    /// Without an entry, a slot is as it was when the function started.
+    Slot(Slot),
+    Value(Value),
+    /// The exception on its way to a handler.
+    Raised,
+    /// The exception that a bare `raise` raises.
+    Handled,
+    /// The present view of an object. Without an entry it is view 0.
+    Contents(Term),
+    /// What was assigned to an attribute or an item.
+    Assigned(Term),
+}
+
+/// A condition, after the value that it is about, so that those on one value are together.
+pub(super) type Fact = (Term, Term);
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct State {
+    pub(super) places: BTreeMap<Place, Term>,
+    pub(super) facts: BTreeMap<Fact, bool>,
+}
+
+/// Which slots and values the rest of a search can still read.
+pub(crate) trait Liveness {
+    fn slot(&self, slot: Slot) -> bool;
+    fn value(&self, value: Value) -> bool;
+}
+
+impl State {
+    pub(crate) fn size(&self) -> usize {
+        self.places.len() + self.facts.len()
+    }
+
+    fn terms(&self) -> impl Iterator<Item = Term> {
+        let keys = self.places.keys().filter_map(|place| match *place {
+            Place::Contents(term) | Place::Assigned(term) => Some(term),
+            _ => None,
+        });
+        keys.chain(self.places.values().copied()).chain(self.facts.keys().map(|fact| fact.1))
+    }
+
+    pub(super) fn mentions(&self, terms: &Terms, part: Term) -> bool {
+        self.terms().any(|term| terms.contains(term, part))
+    }
+
+    /// The conditions about a value, with their outcomes.
+    pub(super) fn facts_about(&self, subject: Term) -> impl Iterator<Item = (Term, bool)> {
+        let from = self.facts.range((subject, Term::FALSE)..);
+        from.take_while(move |(fact, _)| fact.0 == subject).map(|(fact, &holds)| (fact.1, holds))
+    }
+
+    /// Forgets what no later instruction can ask about, so that paths which differ only in that
+    /// have equal states.
+    pub(super) fn collect(&mut self, terms: &Terms, live: &impl Liveness) {
+        self.places.retain(|place, _| match *place {
+            Place::Slot(slot) => live.slot(slot),
+            Place::Value(value) => live.value(value),
+            _ => true,
+        });
+        if self.terms().all(|term| terms.weight(term) == 0) {
+            return;
+        }
+        let mut reach = Reach { terms, live, places: &self.places, held: FxHashSet::default() };
+        let mut pending: Vec<_> = self.places.iter().collect();
+        loop {
+            let before = pending.len();
+            pending.retain(|&(place, &term)| match *place {
+                Place::Contents(key) | Place::Assigned(key) if !reach.can_name(key) => true,
+                _ => {
+                    terms.walk(term, &mut |part| _ = reach.held.insert(part));
+                    false
+                }
+            });
+            if pending.is_empty() || pending.len() == before {
+                break;
+            }
+        }
+        self.facts.retain(|fact, _| reach.can_name(fact.1));
+        let lost: Vec<_> = pending.into_iter().map(|(&place, _)| place).collect();
+        for place in lost {
+            self.places.remove(&place);
+        }
+        self.forget_changes_to_unobserved(terms);
+        self.forget_lone_symbols(terms);
+    }
+
+    fn forget_changes_to_unobserved(&mut self, terms: &Terms) {
+        if !self.places.keys().any(|place| matches!(place, Place::Contents(_))) {
+            return;
+        }
+        let mut views = FxHashMap::<Term, u32>::default();
+        for term in self.terms() {
+            terms.walk(term, &mut |part| {
+                if let Head::View(_) = terms.head(part) {
+                    *views.entry(terms.object(part)).or_default() += 1;
+                }
+            });
+        }
+        self.places.retain(|place, &mut view| match (place, terms.head(view)) {
+            (Place::Contents(object), Head::View(_)) => views[object] > 1,
+            _ => true,
+        });
+    }
+
+    fn forget_lone_symbols(&mut self, terms: &Terms) {
+        let mut counts = FxHashMap::<Term, u32>::default();
+        for term in self.terms() {
+            terms.walk(term, &mut |part| *counts.entry(part).or_default() += 1);
+        }
+        for (place, term) in &mut self.places {
+            if let (Place::Slot(_), Head::Symbol { kind: Kind::Unknown, .. }) =
+                (place, terms.head(*term))
+                && counts[term] == 1
+            {
+                *term = Term::ANYTHING;
+            }
+        }
+    }
+}
+
+struct Reach<'s, L> {
+    terms: &'s Terms,
+    live: &'s L,
+    places: &'s BTreeMap<Place, Term>,
+    held: FxHashSet<Term>,
+}
+
+impl<L: Liveness> Reach<'_, L> {
+    /// Whether some later instruction could compute this term.
+    fn can_name(&self, term: Term) -> bool {
+        let arguments = self.terms.arguments(term);
+        self.terms.weight(term) == 0
+            || self.held.contains(&term)
+            || match *self.terms.head(term) {
+                Head::Symbol { .. } => false,
+                Head::Global(slot, _) => self.live.slot(slot),
+                Head::View(serial) => {
+                    let present = self.places.get(&Place::Contents(arguments[0]));
+                    present.map_or(serial == 0, |&view| view == term) && self.can_name(arguments[0])
+                }
+                _ => arguments.iter().all(|&argument| self.can_name(argument)),
+            }
+    }
+}
