@@ -182,7 +182,7 @@ def test_callees_resolve_to_their_present_values(front, passes):
         "helper": math.ceil,
         "Account": Account,
     }
-    del helper
+    del wave.__closure__[0].cell_contents
     assert callees(function)[3] is None
 
 

@@ -1,0 +1,34 @@
+"""Fills fuzz/corpus with small valid inputs: each definition of the bytecode tests' sample."""
+
+import subprocess
+from pathlib import Path
+
+import anabranch
+
+FUZZ = Path(__file__).resolve().parent
+SAMPLE = FUZZ.parent / "crates/anabranch-bytecode/tests/fixtures/sample.py"
+
+COMPILE = """
+import pathlib, py_compile, sys
+for source in pathlib.Path(sys.argv[1]).glob("*.py"):
+    py_compile.compile(source, f"{sys.argv[2]}/{source.stem}-{sys.argv[3]}.pyc", "f", quiet=2)
+"""
+
+
+def main() -> None:
+    sources, pycs, texts = (FUZZ / "corpus" / name for name in ("source", "pyc", "ir_text"))
+    for folder in (sources, pycs, texts):
+        folder.mkdir(parents=True, exist_ok=True)
+    for index, definition in enumerate(SAMPLE.read_text(encoding="utf-8").split("\n\n\n")):
+        (sources / f"{index}.py").write_text(definition, encoding="utf-8")
+        module = anabranch.parse(definition)
+        for form, function in (("slots", module), ("ssa", module.transform("cleanup,ssa"))):
+            (texts / f"{index}-{form}.ir").write_text(str(function), encoding="utf-8")
+    for version in (f"3.{minor}" for minor in range(8, 16)):
+        python = subprocess.check_output([FUZZ.parent / "scripts/python-for", version], text=True)
+        command = [python.strip(), "-W", "ignore", "-c", COMPILE, sources, pycs, version]
+        subprocess.run(command, check=True)
+
+
+if __name__ == "__main__":
+    main()
