@@ -1,11 +1,14 @@
 //! Control flow without `goto`.
 //!
 //! A block with one way in is written where its edge is. Every other block starts an arm of a tree
-//! of `if` statements on `pc_`. The arms are in reverse postorder, so a jump forward sets `pc_` and
+//! of `if` statements on `pc_`. The arms are in topological order, so a jump forward sets `pc_` and
 //! falls through, and only a back edge goes round the loop. Either costs O(log n) tests.
 //!
 //! One `try` surrounds the tree. `site_` says which unwind edge is in force, and the `except`
 //! clause has a landing pad for each, which passes the edge's arguments and sets `pc_`.
+//!
+//! Python runs signal handlers where a loop goes round. So a protected loop goes round at its
+//! `poll`, where the IR is ready for an exception, and reaches its header by a jump forward.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -14,10 +17,10 @@ use anabranch_graph::Graph;
 use anabranch_ir::{Block, Edge, EdgeKind, Execution, Function, Inst, Op, Span, Value};
 use rustc_hash::FxHashMap;
 
-use crate::emitter::Emitter;
-use crate::lifetimes::Register;
+use crate::emitter::{Emitter, moved};
+use crate::registers::Register;
 use crate::support::has_namespace;
-use crate::text::{Expr, Lines, join, tuple};
+use crate::text::{Expr, Lines, join};
 
 /// How deeply branches nest in one arm. Python allows 100 levels of indentation.
 const MAX_BRANCH_DEPTH: usize = 10;
@@ -25,32 +28,33 @@ const FAN_OUT: usize = 4;
 const NO_HANDLER: usize = 0;
 
 pub(crate) struct Control {
-    /// The reachable blocks in reverse postorder. A block's place here is its label.
+    /// The reachable blocks in reverse postorder, in which they are written.
     pub(crate) order: Vec<Block>,
+    ranks: Vec<usize>,
+    /// For each block, its value of `pc_`.
     labels: Vec<usize>,
+    /// The blocks that end with a `poll`, sorted. The first labels are those of their edges.
+    polls: Vec<Block>,
     ways_in: Vec<u32>,
-    is_loop_header: Vec<bool>,
-    wanted: BTreeSet<usize>,
+    /// The arms to write, by the rank of their block.
+    wanted: BTreeSet<(usize, Arm)>,
     /// The label of the arm being written.
-    arm: usize,
+    label: usize,
     loops: bool,
     /// What `site_` is known to hold.
     site: Option<usize>,
     sites: FxHashMap<Site, usize>,
     pads: Vec<Pad>,
-    /// Some `poll` puts the arguments of its unwind edge in `saved_`.
-    pub(crate) saves_arguments: bool,
 }
 
-/// Unwind edges that can share a landing pad.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Site {
-    target: Block,
-    arguments: Vec<Value>,
-    /// A signal arrives on the back edge that follows a `poll`, when the arguments may have left
-    /// their registers. So the pad reads copies.
-    is_saved: bool,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Arm {
+    Start(Block),
+    AfterPoll(Block),
 }
+
+/// Unwind edges that can share a landing pad: their target and their arguments.
+type Site = (Block, Vec<Value>);
 
 struct Pad {
     site: Site,
@@ -60,50 +64,80 @@ struct Pad {
 impl Control {
     pub(crate) fn new(function: &Function, graph: &Graph) -> Self {
         let order: Vec<_> = graph.reverse_postorder().into_iter().map(Block::from_u32).collect();
-        let mut labels = vec![0; function.block_count()];
-        order.iter().enumerate().for_each(|(label, block)| labels[block.index()] = label);
+        let mut ranks = vec![0; function.block_count()];
         let mut ways_in = vec![0; function.block_count()];
-        let mut is_loop_header = vec![false; function.block_count()];
-        let mut saves_arguments = false;
-        for &block in &order {
-            let polls = function.terminator(block).is_some_and(|i| function.op(i) == Op::Poll);
+        let mut polls = Vec::new();
+        // The graph with each poll's normal edge moved to a new root.
+        let root = function.block_count() as u32;
+        let mut cut = vec![(root, Block::ENTRY.as_u32())];
+        for (rank, &block) in order.iter().enumerate() {
+            ranks[block.index()] = rank;
+            let is_poll = function.terminator(block).is_some_and(|i| function.op(i) == Op::Poll);
+            polls.extend(is_poll.then_some(block));
             for edge in function.edges(block) {
-                let (target, unwinds) = (edge.target.index(), edge.kind == EdgeKind::Unwind);
-                // A handler always has a label.
-                ways_in[target] += 1 + u32::from(unwinds);
-                is_loop_header[target] |= labels[target] <= labels[block.index()];
-                saves_arguments |= polls && unwinds && !function.arguments(edge).is_empty();
+                let unwinds = edge.kind == EdgeKind::Unwind;
+                // A handler always starts an arm.
+                ways_in[edge.target.index()] += 1 + u32::from(unwinds);
+                let source = if is_poll && !unwinds { root } else { block.as_u32() };
+                cut.push((source, edge.target.as_u32()));
             }
+        }
+        polls.sort_unstable();
+        let cut = Graph::new(root as usize + 1, root, cut).expect("its nodes exist");
+        let mut labels = vec![0; function.block_count()];
+        for (label, node) in (polls.len()..).zip(cut.reverse_postorder().into_iter().skip(1)) {
+            labels[node as usize] = label;
         }
         Self {
             order,
+            ranks,
             labels,
+            polls,
             ways_in,
-            is_loop_header,
-            wanted: BTreeSet::from([0]),
-            arm: 0,
+            wanted: BTreeSet::new(),
+            label: 0,
             loops: false,
             site: None,
             sites: FxHashMap::default(),
             pads: Vec::new(),
-            saves_arguments,
         }
+    }
+
+    /// Whether a reachable instruction has such an operation.
+    pub(crate) fn reaches(&self, function: &Function, wanted: impl Fn(Op) -> bool) -> bool {
+        let mut insts = self.order.iter().flat_map(|&block| function.insts(block));
+        insts.any(|&inst| wanted(function.op(inst)))
+    }
+
+    fn label_of(&self, arm: Arm) -> usize {
+        match arm {
+            Arm::Start(block) => self.labels[block.index()],
+            Arm::AfterPoll(block) => self.polls.partition_point(|&other| other < block),
+        }
+    }
+
+    /// Asks for an arm to be written, and gives its label.
+    fn want(&mut self, arm: Arm) -> usize {
+        let (Arm::Start(block) | Arm::AfterPoll(block)) = arm;
+        self.wanted.insert((self.ranks[block.index()], arm));
+        self.label_of(arm)
     }
 }
 
 impl Emitter<'_> {
     /// All of the function's blocks.
     pub(crate) fn body(&mut self) -> Lines {
-        let catches = self.has(|op| op == Op::Catch);
+        let catches = self.control.reaches(self.function, |op| op == Op::Catch);
         // A block can be written before the edge or the landing pad that assigns its parameters.
         for block in self.control.order.clone() {
             for &parameter in self.function.block_parameters(block) {
                 self.define(parameter);
             }
         }
+        let entry = self.control.want(Arm::Start(Block::ENTRY));
         let mut arms = BTreeMap::new();
-        while let Some(label) = self.control.wanted.pop_first() {
-            arms.entry(label).or_insert_with(|| self.arm(label, catches));
+        while let Some((_, arm)) = self.control.wanted.pop_first() {
+            arms.entry(self.control.label_of(arm)).or_insert_with(|| self.arm(arm, catches));
         }
         if !catches && arms.len() == 1 {
             return arms.into_values().next().unwrap_or_default();
@@ -114,7 +148,7 @@ impl Emitter<'_> {
             body.suite("while True:", tree);
         }
         let mut lines = Lines::default();
-        lines.glue("pc_ = 0");
+        lines.glue(format_args!("pc_ = {entry}"));
         if !catches {
             lines.append(body);
             return lines;
@@ -128,15 +162,15 @@ impl Emitter<'_> {
         lines
     }
 
-    fn arm(&mut self, label: usize, catches: bool) -> Lines {
-        let block = self.control.order[label];
-        self.control.arm = label;
-        self.control.site = (label == 0 || !catches).then_some(NO_HANDLER);
-        if self.control.saves_arguments && self.control.is_loop_header[block.index()] {
-            self.lines.glue(format_args!("site_ = saved_ = {NO_HANDLER}"));
-            self.control.site = Some(NO_HANDLER);
-        }
-        self.blocks_from(Some(block));
+    fn arm(&mut self, arm: Arm, catches: bool) -> Lines {
+        self.control.label = self.control.label_of(arm);
+        self.control.site = (!catches || arm == Arm::Start(Block::ENTRY)).then_some(NO_HANDLER);
+        self.span = Span::NONE;
+        let first = match arm {
+            Arm::Start(block) => Some(block),
+            Arm::AfterPoll(block) => self.follow(block, 0),
+        };
+        self.blocks_from(first);
         std::mem::take(&mut self.lines)
     }
 
@@ -157,8 +191,7 @@ impl Emitter<'_> {
     fn begin(&mut self, block: Block, inst: Inst) {
         let (op, span) = (self.function.op(inst), self.function.span(inst));
         let raises = op.properties().raises();
-        let needs_line = raises && !span.is_known();
-        self.span = if needs_line { Span::of_line(self.function.info.first_line) } else { span };
+        self.span = if raises { self.line_for_traceback(span) } else { span };
         match self.function.edges(block).last().filter(|edge| edge.kind == EdgeKind::Unwind) {
             Some(edge) if raises && op != Op::Reraise => self.protect(block, inst, edge),
             _ if self.function.handler(block).is_none() && op != Op::Catch => {
@@ -169,22 +202,16 @@ impl Emitter<'_> {
     }
 
     fn protect(&mut self, block: Block, inst: Inst, edge: &Edge) {
-        let arguments = self.function.arguments(edge).to_vec();
-        let is_saved = self.function.op(inst) == Op::Poll && !arguments.is_empty();
-        if is_saved {
-            let copies = tuple(self.stable(&arguments));
-            self.statement(format_args!("saved_ = {copies}"));
-        }
-        let Control { sites, pads, wanted, labels, .. } = &mut self.control;
-        let site = Site { target: edge.target, arguments, is_saved };
+        self.control.want(Arm::Start(edge.target));
+        let Control { sites, pads, .. } = &mut self.control;
+        let site = (edge.target, self.function.arguments(edge).to_vec());
         let index = *sites.entry(site).or_insert_with_key(|site| {
             pads.push(Pad { site: site.clone(), dying: Vec::new() });
             pads.len() - 1
         });
-        wanted.insert(labels[edge.target.index()]);
         let unwind = self.function.edges(block).len() - 1;
-        pads[index].dying.extend(self.lifetimes.dying_on(block, unwind));
-        pads[index].dying.extend(self.lifetimes.dying_at(inst));
+        pads[index].dying.extend(self.allocation.dying_on(block, unwind));
+        pads[index].dying.extend(self.allocation.dying_at(inst));
         self.set_site(index + 1);
     }
 
@@ -216,6 +243,7 @@ impl Emitter<'_> {
                 }
                 self.fork(block, inst, format_args!("{item} is not rt_.DONE"));
             }
+            Op::Poll => self.go_round(Arm::AfterPoll(block)),
             Op::Return => self.leave(inst),
             Op::Raise => match &self.take(inst, operands)[..] {
                 [] => self.statement("raise"),
@@ -247,7 +275,13 @@ impl Emitter<'_> {
         if has_namespace(self.function) && self.evaluates_annotations() {
             self.statement("rt_.evaluate_annotations(ns_)");
         }
-        let result = self.take(inst, self.function.operands(inst)).remove(0);
+        // A traceback may keep the frame, so nothing of the emitter's stays in it.
+        let operands = self.function.operands(inst);
+        let taken = self.take(inst, operands).remove(0);
+        let result = self.holders(operands).pop_first().map_or(taken, moved);
+        if self.sets_handled {
+            self.lines.glue("handled_ = None");
+        }
         if info.execution == Execution::AsyncGenerator {
             self.statement(format_args!("{result}; return"));
         } else {
@@ -274,34 +308,45 @@ impl Emitter<'_> {
     /// Takes an edge. Gives its target if that is to be written in place.
     fn follow(&mut self, block: Block, index: usize) -> Option<Block> {
         let edge = &self.function.edges(block)[index];
-        let dying = self.lifetimes.dying_on(block, index).to_vec();
+        let dying = self.allocation.dying_on(block, index).to_vec();
         let arguments = self.stable(self.function.arguments(edge));
         self.settle(&dying);
         self.pass(edge.target, arguments, self.holders(&dying));
 
-        let target = edge.target.index();
-        if self.control.ways_in[target] == 1 && self.lines.depth() < MAX_BRANCH_DEPTH {
+        if self.control.ways_in[edge.target.index()] == 1 && self.lines.depth() < MAX_BRANCH_DEPTH {
             return Some(edge.target);
         }
-        let label = self.control.labels[target];
-        self.spill();
-        self.control.wanted.insert(label);
-        self.lines.glue(format_args!("pc_ = {label}"));
-        if label <= self.control.arm {
-            self.control.loops = true;
-            // A signal handler runs here, and its traceback needs a line.
-            let line = Span::of_line(self.function.info.first_line);
-            self.lines.push("continue", if self.span.is_known() { self.span } else { line });
+        let arm = Arm::Start(edge.target);
+        if self.control.label_of(arm) <= self.control.label {
+            self.set_site(NO_HANDLER);
+            self.go_round(arm);
+        } else {
+            self.go(arm);
         }
         None
+    }
+
+    fn go(&mut self, arm: Arm) {
+        self.spill();
+        self.lines.glue(format_args!("pc_ = {}", self.control.want(arm)));
+    }
+
+    fn go_round(&mut self, arm: Arm) {
+        self.go(arm);
+        self.control.loops = true;
+        self.lines.push("continue", self.line_for_traceback(self.span));
+    }
+
+    pub(crate) fn line_for_traceback(&self, span: Span) -> Span {
+        if span.is_known() { span } else { Span::of_line(self.function.info.first_line) }
     }
 
     /// Assigns a block's parameters all at once, then empties the other registers.
     fn pass(&mut self, target: Block, arguments: Vec<Expr>, mut dying: BTreeSet<Register>) {
         let (mut registers, mut sources) = (Vec::new(), Vec::new());
         for (&parameter, argument) in self.function.block_parameters(target).iter().zip(arguments) {
-            if self.lifetimes.use_count(parameter) > 0 {
-                let register = self.lifetimes.register(parameter);
+            if self.allocation.use_count(parameter) > 0 {
+                let register = self.allocation.register(parameter);
                 dying.remove(&register);
                 if register.to_string() != argument.text {
                     registers.push(register);
@@ -319,18 +364,11 @@ impl Emitter<'_> {
         self.span = Span::NONE;
         self.lines.glue("raise");
         let mut arms = vec![(NO_HANDLER, std::mem::take(&mut self.lines))];
-        for Pad { site, dying } in std::mem::take(&mut self.control.pads) {
-            let arguments = if site.is_saved {
-                (0..site.arguments.len()).map(|i| Expr::atom(format_args!("saved_[{i}]"))).collect()
-            } else {
-                self.stable(&site.arguments)
-            };
+        for Pad { site: (target, arguments), dying } in std::mem::take(&mut self.control.pads) {
+            let arguments = self.stable(&arguments);
             self.lines.glue("caught_ = error_");
-            self.pass(site.target, arguments, self.holders(&dying));
-            if site.is_saved {
-                self.lines.glue("saved_ = None");
-            }
-            self.lines.glue(format_args!("pc_ = {}", self.control.labels[site.target.index()]));
+            self.pass(target, arguments, self.holders(&dying));
+            self.go(Arm::Start(target));
             arms.push((arms.len(), std::mem::take(&mut self.lines)));
         }
         arms

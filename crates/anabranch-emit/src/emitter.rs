@@ -11,8 +11,8 @@ use std::fmt::Display;
 use anabranch_ir::{Function, Inst, Op, PythonVersion, Span, Value};
 
 use crate::control::Control;
-use crate::lifetimes::{Lifetimes, Register, is_immediate};
 use crate::names::Names;
+use crate::registers::{Allocation, Register, is_immediate};
 use crate::text::{Expr, Lines, Marks, join};
 use crate::variables::Variables;
 
@@ -35,41 +35,46 @@ pub(crate) struct Emitter<'a> {
     pub(crate) names: Names<'a>,
     pub(crate) variables: Variables,
     pub(crate) control: Control,
-    pub(crate) lifetimes: Lifetimes,
+    pub(crate) allocation: Allocation,
     pub(crate) lines: Lines,
     pub(crate) marks: Marks,
     /// The span of the instruction at hand.
     pub(crate) span: Span,
     pub(crate) registers: BTreeSet<Register>,
+    /// The function changes the handled exception.
+    pub(crate) sets_handled: bool,
     states: Vec<State>,
     waiting: Vec<(Value, Expr, Span)>,
+}
+
+/// Reads a register and empties it.
+pub(crate) fn moved(register: Register) -> Expr {
+    Expr::atom(format_args!("({register}, {register} := None)[0]"))
 }
 
 impl<'a> Emitter<'a> {
     pub(crate) fn new(function: &'a Function, host: PythonVersion) -> Self {
         let graph = function.graph();
         let control = Control::new(function, &graph);
+        let sets_handled = control.reaches(function, |op| {
+            matches!(op, Op::PushHandled | Op::PopHandled | Op::SplitGroup | Op::Reraise)
+        });
         let mut names = Names::default();
         Self {
             function,
             host,
             variables: Variables::new(function, &mut names),
             names,
-            lifetimes: Lifetimes::new(function, &graph, &control.order),
+            allocation: Allocation::new(function, &graph, &control.order),
             control,
             lines: Lines::default(),
             marks: Marks::default(),
             span: Span::NONE,
             registers: BTreeSet::new(),
+            sets_handled,
             states: vec![State::Absent; function.value_count()],
             waiting: Vec::new(),
         }
-    }
-
-    /// Whether any instruction has such an operation.
-    pub(crate) fn has(&self, wanted: impl Fn(Op) -> bool) -> bool {
-        let mut insts = self.control.order.iter().flat_map(|&block| self.function.insts(block));
-        insts.any(|&inst| wanted(self.function.op(inst)))
     }
 
     pub(crate) fn statement(&mut self, text: impl Display) {
@@ -87,7 +92,7 @@ impl<'a> Emitter<'a> {
     /// The register of a value that the caller is about to assign.
     pub(crate) fn define(&mut self, value: Value) -> Register {
         self.states[value.index()] = State::Held;
-        let register = self.lifetimes.register(value);
+        let register = self.allocation.register(value);
         self.registers.insert(register);
         register
     }
@@ -97,7 +102,7 @@ impl<'a> Emitter<'a> {
         match self.function.constant_of(value) {
             Some(constant) => self.names.constant(constant),
             None if is_immediate(self.function, value) => Expr::atom("rt_.UNBOUND"),
-            None => Expr::atom(self.lifetimes.register(value)),
+            None => Expr::atom(self.allocation.register(value)),
         }
     }
 
@@ -127,8 +132,7 @@ impl<'a> Emitter<'a> {
             }
             State::Held if moves && self.is_only_use(inst, value) => {
                 self.states[value.index()] = State::Moved;
-                let register = self.lifetimes.register(value);
-                Expr::atom(format_args!("({register}, {register} := None)[0]"))
+                moved(self.allocation.register(value))
             }
             _ => self.read(value),
         };
@@ -136,8 +140,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn is_only_use(&self, inst: Inst, value: Value) -> bool {
-        self.lifetimes.use_count(value) == 1
-            && self.lifetimes.dying_at(inst).binary_search(&value).is_ok()
+        self.allocation.use_count(value) == 1
+            && self.allocation.dying_at(inst).binary_search(&value).is_ok()
     }
 
     /// Makes an expression, built from these operands, the result of an instruction.
@@ -145,7 +149,7 @@ impl<'a> Emitter<'a> {
         let value = self.function.result(inst).expect("the operation has a result");
         expr.depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
         expr.text = self.marks.mark(&expr.text, self.span);
-        let uses = self.lifetimes.use_count(value);
+        let uses = self.allocation.use_count(value);
         if uses == 0 {
             return self.statement(expr.text);
         }
@@ -160,7 +164,7 @@ impl<'a> Emitter<'a> {
     /// The registers that hold any of these values.
     pub(crate) fn holders(&self, values: &[Value]) -> BTreeSet<Register> {
         let held = values.iter().filter(|value| self.states[value.index()] == State::Held);
-        held.map(|&value| self.lifetimes.register(value)).collect()
+        held.map(|&value| self.allocation.register(value)).collect()
     }
 
     /// Spills if any of these values waits, so that [`Emitter::holders`] sees them.
@@ -178,7 +182,7 @@ impl<'a> Emitter<'a> {
 
     /// Frees what dies at an instruction, in the order of its operands.
     pub(crate) fn clear_after(&mut self, inst: Inst) {
-        let dying = self.lifetimes.dying_at(inst).to_vec();
+        let dying = self.allocation.dying_at(inst).to_vec();
         self.settle(&dying);
         let mut left = self.holders(&dying);
         // On other paths a moved value is still there.
@@ -190,7 +194,8 @@ impl<'a> Emitter<'a> {
         let values =
             self.function.operands(inst).iter().copied().chain(self.function.results(inst));
         let values = values.filter(|&value| !is_immediate(self.function, value));
-        let ordered = values.map(|value| self.lifetimes.register(value)).filter(|r| left.remove(r));
+        let ordered =
+            values.map(|value| self.allocation.register(value)).filter(|r| left.remove(r));
         let targets = join(ordered, " = ");
         if !targets.is_empty() {
             self.statement(format_args!("{targets} = None"));

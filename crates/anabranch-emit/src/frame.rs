@@ -1,6 +1,6 @@
 //! The `def` around a function's blocks: its signature, its declarations and its way out.
 
-use anabranch_ir::{Execution, Op, ParameterKind, Storage};
+use anabranch_ir::{Execution, ParameterKind, Span, Storage};
 
 use crate::Code;
 use crate::emitter::Emitter;
@@ -9,8 +9,7 @@ use crate::text::{Lines, join, render};
 use crate::variables::{Place, cell_of};
 
 /// The emitter's locals, other than registers and slots.
-const STATE: [&str; 8] =
-    ["caught_", "error_", "handled_", "kept_", "ns_", "pc_", "saved_", "site_"];
+const STATE: [&str; 7] = ["caught_", "error_", "handled_", "kept_", "ns_", "pc_", "site_"];
 
 impl Emitter<'_> {
     pub(crate) fn into_code(mut self, body: Lines) -> Code {
@@ -111,15 +110,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn sets_handled(&self) -> bool {
-        self.has(|op| matches!(op, Op::PushHandled | Op::PopHandled | Op::SplitGroup | Op::Reraise))
-    }
-
     /// The blocks set the handled exception directly, and keep it in `handled_`. They run in an
     /// `except` clause, because only its end puts back exactly what was there: Python code cannot
     /// tell whether the exception that it sees belongs to the running generator or to its caller.
     fn restoring_handled(&self, body: Lines) -> Lines {
-        if !self.sets_handled() {
+        if !self.sets_handled {
             return body;
         }
         let mut lines = Lines::default();
@@ -137,14 +132,14 @@ impl Emitter<'_> {
     fn dropping_temporaries(&self, body: Lines) -> Lines {
         let temporaries = self.registers.iter().rev().filter(|register| !register.for_variables);
         let mut dropped: Vec<_> = temporaries.map(ToString::to_string).collect();
-        dropped.extend(self.sets_handled().then(|| "handled_".to_owned()));
-        dropped.extend(self.control.saves_arguments.then(|| "saved_".to_owned()));
+        dropped.extend(self.sets_handled.then(|| "handled_".to_owned()));
         if dropped.is_empty() {
             return body;
         }
         let mut lines = Lines::default();
         lines.suite("try:", body);
-        lines.glue(format_args!("finally: {} = None", dropped.join(" = ")));
+        let clause = format_args!("except: {} = None; raise", dropped.join(" = "));
+        lines.push(clause, self.line_for_traceback(Span::NONE));
         lines
     }
 }

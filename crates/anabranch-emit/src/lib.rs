@@ -18,9 +18,9 @@
 mod control;
 mod emitter;
 mod frame;
-mod lifetimes;
 mod names;
 mod operations;
+mod registers;
 mod support;
 mod text;
 mod variables;

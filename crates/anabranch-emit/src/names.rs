@@ -66,7 +66,8 @@ impl<'a> Names<'a> {
         self.renames.push((identifier.to_owned(), name));
     }
 
-    fn placeholder(&mut self, name: &str) -> String {
+    /// A new identifier, which gets this name once it is compiled.
+    pub(crate) fn placeholder(&mut self, name: &str) -> String {
         let placeholder = format!("n{}_", self.renames.len());
         self.renames.push((placeholder.clone(), name.to_owned()));
         placeholder

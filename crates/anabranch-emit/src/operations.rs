@@ -87,11 +87,7 @@ impl Emitter<'_> {
         let op = function.op(inst);
         match op {
             Op::Nop | Op::Const(_) | Op::Unbound | Op::Poll | Op::Release => Python::Nothing,
-            Op::Keep if self.leaves_after(inst) => {
-                // The frame frees these, as it would variables. A tuple frees its last item first.
-                statement!("kept_ = {}", tuple(operands.iter().rev()))
-            }
-            Op::Keep => Python::Nothing,
+            Op::Keep => self.keep(inst, operands),
             Op::Check(variable) => Python::Value(self.checked(a, variable)),
 
             Op::LoadGlobal(name) => atom!("{}", self.global(name)),
@@ -120,7 +116,12 @@ impl Emitter<'_> {
             Op::Unary(UnaryOp::Plus) => loose!("+{a}"),
             Op::Unary(UnaryOp::Invert) => loose!("~{a}"),
             Op::Binary(operator) => loose!("{a} {} {b}", binary_symbol(operator)),
-            Op::InPlace(operator) => atom!("rt_.operator.i{operator}({a}, {b})"),
+            Op::InPlace(operator) => {
+                let statement = || format!("{a} {}= {b}", binary_symbol(operator));
+                let update = a.variable.map(|variable| (variable, statement(), self.span));
+                let call = Expr::atom(format_args!("rt_.operator.i{operator}({a}, {b})"));
+                Python::Value(Expr { update, ..call })
+            }
             Op::Compare(operator) => loose!("{a} {} {b}", comparison_symbol(operator)),
             Op::Is => loose!("{} is {}", identity(a), identity(b)),
             Op::IsNot => loose!("{} is not {}", identity(a), identity(b)),
@@ -261,11 +262,21 @@ impl Emitter<'_> {
         self.host.minor() < 14 && self.function.info.python_version.minor() >= 14
     }
 
-    /// Whether the next instruction leaves the function.
-    fn leaves_after(&self, inst: Inst) -> bool {
-        let block = self.function.block_of(inst);
-        self.function.edges(block).is_empty()
-            && self.function.insts(block).iter().nth_back(1) == Some(&inst)
+    /// Just before the function ends, this leaves the values of variables to the frame, which a
+    /// traceback may hold.
+    fn keep(&self, inst: Inst, operands: &[Expr]) -> Python {
+        let (function, block) = (self.function, self.function.block_of(inst));
+        let leaves_next = function.edges(block).is_empty()
+            && function.insts(block).iter().nth_back(1) == Some(&inst);
+        let pairs = function.operands(inst).iter().zip(operands);
+        let of_variables = pairs.filter(|(value, _)| function.value_variable(**value).is_some());
+        // A tuple frees its last item first.
+        let kept: Vec<_> = of_variables.map(|(_, operand)| operand).rev().collect();
+        if leaves_next && !kept.is_empty() {
+            statement!("kept_ = {}", tuple(kept))
+        } else {
+            Python::Nothing
+        }
     }
 
     fn results(&mut self, inst: Inst) -> Vec<String> {

@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Display};
 
-use anabranch_ir::Span;
+use anabranch_ir::{Span, Variable};
 
 use crate::Expression;
 
@@ -25,6 +25,11 @@ pub(crate) struct Expr {
     pub(crate) depth: u32,
     /// A shorter expression that has the same truth.
     pub(crate) test: Option<String>,
+    /// The native variable that it reads, if that is all it does.
+    pub(crate) variable: Option<Variable>,
+    /// An augmented assignment that also stores it in this variable. Only in that form does
+    /// CPython grow a string in place.
+    pub(crate) update: Option<(Variable, String, Span)>,
 }
 
 impl Expr {

@@ -48,22 +48,25 @@ impl Variables {
             reflects |= loaded_name(function, op).is_some_and(|name| REFLECTIVE.contains(&name));
         }
 
-        let is_outside = |variable| {
-            let info = function.variable(variable);
-            info.parameter.is_some() || info.storage == Storage::Free
-        };
         let mut claimants: Vec<_> = function.variables().collect();
-        claimants.sort_by_key(|&v| (!is_outside(v), function.variable(v).visibility));
+        claimants.sort_by_key(|&variable| {
+            let info = function.variable(variable);
+            (info.parameter.is_none(), info.storage != Storage::Free, info.visibility)
+        });
         let mut natives = vec![None; function.variable_count()];
         for variable in claimants {
             let (index, name) = (variable.index(), function.variable_name(variable));
-            if is_outside(variable) {
+            let info = function.variable(variable);
+            if info.parameter.is_some() {
                 natives[index] = names.claim(name).or_else(|| {
                     Some(format!("p{index}_")).inspect(|identifier| names.conceal(identifier))
                 });
+            } else if info.storage == Storage::Free {
+                // CPython too lets the parameter of `__annotate__` share a free variable's name.
+                natives[index] = names.claim(name).or_else(|| Some(names.placeholder(name)));
             } else if !has_namespace(function)
                 && !changes_cell[index]
-                && function.variable(variable).visibility != Visibility::Hidden
+                && info.visibility != Visibility::Hidden
             {
                 natives[index] = names.claim(name);
             }
@@ -111,7 +114,7 @@ impl Emitter<'_> {
 
     pub(crate) fn load(&mut self, variable: Variable) -> Expr {
         match self.home(variable) {
-            (Place::Native, identifier) => Expr::atom(identifier),
+            (Place::Native, it) => Expr { variable: Some(variable), ..Expr::atom(it) },
             (Place::Slot, slot) => self.checked(&Expr::atom(slot), variable),
             (Place::Boxed, cell) => {
                 let is_free = self.function.variable(variable).storage == Storage::Free;
@@ -146,9 +149,16 @@ impl Emitter<'_> {
             Place::Boxed => format!("{it}.cell_contents"),
             Place::Native | Place::Slot => it.clone(),
         };
-        let operand = self.take(inst, self.function.operands(inst)).pop().unwrap_or_default().text;
+        let operand = self.take(inst, self.function.operands(inst)).pop().unwrap_or_default();
+        let Expr { text: operand, update, .. } = operand;
         match (op, place) {
-            (Op::Load(_), _) => {
+            (Op::Store(_), _)
+                if let Some((_, text, span)) = update.filter(|it| it.0 == variable) =>
+            {
+                self.spill();
+                self.lines.push(text, span);
+            }
+            (Op::Load(_), _) | (Op::LoadBound(_), Place::Native) => {
                 let value = self.load(variable);
                 self.give(inst, value, &[]);
             }

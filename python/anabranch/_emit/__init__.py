@@ -1,6 +1,6 @@
 """Turns IR into functions that run."""
 
-import inspect
+import builtins
 import sys
 from collections.abc import Iterable, Mapping
 from types import CellType, FunctionType
@@ -20,6 +20,8 @@ def to_function(
     original = ir._function
     if namespace is None:
         namespace = {"__name__": "__anabranch__"} if ir._globals is None else ir._globals
+    # As `exec` does. An import from C code looks for this key.
+    namespace.setdefault("__builtins__", vars(builtins))
     function = load(ir).instantiate(namespace, _cells(ir, closure, original))
     if original is not None:
         _copy_attributes(original, function)
@@ -64,6 +66,3 @@ def _copy_attributes(original: FunctionType, function: FunctionType) -> None:
         function.__annotate__ = original.__annotate__
     else:
         function.__annotations__ = dict(original.__annotations__)
-    # `types.coroutine` sets this flag, which the source does not show.
-    if flag := original.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE:
-        function.__code__ = function.__code__.replace(co_flags=function.__code__.co_flags | flag)

@@ -17,6 +17,9 @@ from anabranch._native import Function
 _Span = tuple[int, int, int, int]
 _NOWHERE = (-1, -1, -1, -1)
 _LARGEST_POSITION = 2**30
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_STATEMENTS = (ast.stmt, ast.excepthandler)
+_PARTS = (ast.arguments, ast.arg, ast.keyword)
 
 # `rt_` and `k_` are compiled as these constants, which no program has, and then replaced. That
 # keeps them out of the function's globals, closure and signature.
@@ -99,30 +102,32 @@ def _relocate(tree: ast.Module, emitted: Emitted, definition: _Span) -> None:
     pending: list[tuple[Any, _Span]] = [(tree.body[0], definition)]
     while pending:
         node, position = pending.pop()
+        kind = type(node)
         own = position
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        if kind in _DEFINITIONS:
             own = position = definition
-        elif isinstance(node, ast.stmt | ast.excepthandler):
-            own = position = _position(emitted.lines[node.lineno - 1])
         elif isinstance(node, ast.expr):
-            place = (node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+            place = (node.lineno, node.col_offset, node.lineno, node.end_col_offset or 0)
             if place in marked:
                 own = position = _position(marked[place])
             elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 # The compiler puts a method call on the line where the attribute ends.
-                own = (*position[:2], *position[:2])
+                own = position[:2] * 2
+        elif isinstance(node, _STATEMENTS):
+            own = position = _position(emitted.lines[node.lineno - 1])
+        elif not isinstance(node, _PARTS):
+            continue
         node.lineno, node.col_offset, node.end_lineno, node.end_col_offset = own
 
-        owner = node.value if isinstance(node, ast.Attribute) else None
-        if isinstance(owner, ast.Name) and owner.id in _TOKENS:
-            node.value = ast.copy_location(ast.Constant(_TOKENS[owner.id]), node)
-        else:
-            children = ast.iter_child_nodes(node)
-            pending += [(child, position) for child in children if not isinstance(child, _SHARED)]
-
-
-# The parser reuses one instance of each of these, and they have no position.
-_SHARED = (ast.expr_context, ast.boolop, ast.operator, ast.unaryop, ast.cmpop)
+        if kind is ast.Attribute and getattr(node.value, "id", None) in _TOKENS:
+            node.value = ast.copy_location(ast.Constant(_TOKENS[node.value.id]), node)
+        elif kind is not ast.Name and kind is not ast.Constant:
+            for field in node._fields:
+                child = getattr(node, field)
+                if type(child) is list:
+                    pending += [(item, position) for item in child]
+                elif child is not None:
+                    pending.append((child, position))
 
 
 def _link(code: CodeType, ir: Function, emitted: Emitted, table: Table) -> CodeType:

@@ -26,7 +26,7 @@ impl fmt::Display for Register {
     }
 }
 
-pub(crate) struct Lifetimes {
+pub(crate) struct Allocation {
     use_counts: Vec<u32>,
     inst_deaths: Vec<Vec<Value>>,
     edge_deaths: Vec<[Vec<Value>; MAX_EDGES]>,
@@ -53,7 +53,7 @@ pub(crate) fn is_immediate(function: &Function, value: Value) -> bool {
     matches!(op, Some(Op::Const(_) | Op::Unbound))
 }
 
-impl Lifetimes {
+impl Allocation {
     /// `order` is the reachable blocks in reverse postorder.
     pub(crate) fn new(function: &Function, graph: &Graph, order: &[Block]) -> Self {
         let mut uses = vec![Vec::new(); function.value_count()];
@@ -80,7 +80,7 @@ impl Lifetimes {
             }
         }
 
-        let mut lifetimes = Self {
+        let mut allocation = Self {
             use_counts: uses.iter().map(|uses| uses.len() as u32).collect(),
             inst_deaths: vec![Vec::new(); function.inst_count()],
             edge_deaths: vec![Default::default(); function.block_count()],
@@ -92,14 +92,14 @@ impl Lifetimes {
         for (value, start) in definitions {
             if !is_immediate(function, value) {
                 walk.mark(value, &uses[value.index()]);
-                let end = walk.record_deaths(value, &mut lifetimes).max(start);
+                let end = walk.record_deaths(value, &mut allocation).max(start);
                 let for_variables = function.value_variable(value).is_some();
                 let number = pools[usize::from(for_variables)].take(start, end);
-                lifetimes.registers[value.index()] = Register { for_variables, number };
+                allocation.registers[value.index()] = Register { for_variables, number };
             }
         }
-        lifetimes.inst_deaths.iter_mut().for_each(|values| values.sort_unstable());
-        lifetimes
+        allocation.inst_deaths.iter_mut().for_each(|values| values.sort_unstable());
+        allocation
     }
 
     pub(crate) fn use_count(&self, value: Value) -> u32 {
@@ -167,7 +167,7 @@ impl Walk<'_> {
     }
 
     /// Gives the last position at which the value is held.
-    fn record_deaths(&self, value: Value, lifetimes: &mut Lifetimes) -> u32 {
+    fn record_deaths(&self, value: Value, allocation: &mut Allocation) -> u32 {
         let function = self.function;
         let definition = function.defining_inst(value);
         let mut end = 0;
@@ -179,12 +179,12 @@ impl Walk<'_> {
             let needed = edges.map(|edge| self.visits[edge.target.index()].live_in);
             let held_until = if needed.clone().chain(visit.passed).any(|is_used| is_used) {
                 for (index, _) in needed.enumerate().filter(|(_, is_needed)| !is_needed) {
-                    lifetimes.edge_deaths[block.index()][index].push(value);
+                    allocation.edge_deaths[block.index()][index].push(value);
                 }
                 last
             } else {
                 let inst = visit.last_use.or(definition);
-                inst.inspect(|inst| lifetimes.inst_deaths[inst.index()].push(value))
+                inst.inspect(|inst| allocation.inst_deaths[inst.index()].push(value))
             };
             end = end.max(held_until.map_or(0, |inst| self.positions[inst.index()]));
         }
