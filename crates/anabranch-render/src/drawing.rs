@@ -22,7 +22,7 @@ pub(crate) const PADDING: Point = (11.0, 6.0);
 pub(crate) const BASELINE: f64 = 12.5;
 /// Labels are set at 11 px.
 const LABEL_COLUMN: f64 = 6.65;
-pub(crate) const LABEL_HEIGHT: f64 = 15.0;
+pub(crate) const LABEL_HEIGHT: f64 = 14.0;
 const CORNER: f64 = 7.0;
 const ARROWHEAD: Point = (4.0, 8.0);
 
@@ -81,30 +81,23 @@ impl Drawing {
         let mut frames: Vec<Frame> =
             picture.nodes.iter().map(|node| Frame::new(picture, node)).collect();
         let sizes: Vec<Point> = frames.iter().map(|frame| frame.size).collect();
-        let label_size = |edge: &Edge| Some((label_width(&contents::caption(edge)?), LABEL_HEIGHT));
+        let captions: Vec<Option<Row>> = picture.edges.iter().map(contents::caption).collect();
+        let label_sizes: Vec<Option<Point>> =
+            captions.iter().map(|text| Some((label_width(text.as_ref()?), LABEL_HEIGHT))).collect();
         let placed =
-            layout(&sizes, picture.entry, &picture.edges, label_size).map_err(Error::Layout)?;
+            layout(&sizes, picture.entry, &picture.edges, &label_sizes).map_err(Error::Layout)?;
 
-        let mut bounds = Bounds::default();
-        for (&centre, &size) in placed.centres.iter().zip(&sizes) {
-            bounds.include(centre, size);
+        let bounds = placed.bounds();
+        let origin = (bounds.low.0.floor(), bounds.low.1.floor());
+        let shift = |(x, y): Point| ((x - origin.0).round(), (y - origin.1).round());
+        for (frame, place) in frames.iter_mut().zip(&placed.boxes) {
+            frame.corner = shift(place.low);
         }
-        for (route, edge) in placed.routes.iter().zip(&picture.edges) {
-            route.points.iter().for_each(|&point| bounds.include(point, ARROWHEAD));
-            if let (Some(centre), Some(size)) = (route.label, label_size(edge)) {
-                bounds.include(centre, size);
-            }
-        }
-        let shift = |(x, y): Point| ((x - bounds.low.0).round(), (y - bounds.low.1).round());
-
-        for (frame, &(x, y)) in frames.iter_mut().zip(&placed.centres) {
-            frame.corner = shift((x - frame.size.0 / 2.0, y - frame.size.1 / 2.0));
-        }
-        let arrows = placed.routes.iter().zip(&picture.edges).map(|(route, edge)| {
-            let (line, head) = paths(route.points.iter().copied().map(shift).collect());
-            let label = contents::caption(edge).zip(route.label).map(|(text, centre)| Label {
+        let arrows = picture.edges.iter().zip(captions).enumerate().map(|(id, (edge, caption))| {
+            let (line, head) = paths(placed.routes[id].iter().copied().map(shift).collect());
+            let label = caption.zip(placed.labels[id]).map(|(text, place)| Label {
                 width: label_width(&text),
-                centre: shift(centre),
+                centre: shift(place.centre()),
                 text,
             });
             let back = if edge.is_back && edge.kind != EdgeKind::Exception { " loop" } else { "" };
@@ -148,24 +141,6 @@ pub(crate) fn facts_height(contents: &Contents) -> f64 {
 
 fn label_width(text: &Row) -> f64 {
     (text.width() as f64 * LABEL_COLUMN / 2.0).ceil() * 2.0 + 6.0
-}
-
-struct Bounds {
-    low: Point,
-    high: Point,
-}
-
-impl Default for Bounds {
-    fn default() -> Self {
-        Self { low: (f64::MAX, f64::MAX), high: (f64::MIN, f64::MIN) }
-    }
-}
-
-impl Bounds {
-    fn include(&mut self, (x, y): Point, (width, height): Point) {
-        self.low = (self.low.0.min(x - width / 2.0), self.low.1.min(y - height / 2.0));
-        self.high = (self.high.0.max(x + width / 2.0), self.high.1.max(y + height / 2.0));
-    }
 }
 
 /// A line with rounded corners, and the arrowhead that ends it.

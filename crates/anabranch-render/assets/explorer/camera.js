@@ -7,7 +7,7 @@ const BORDER = 24;
 const MIN_SCALE = 0.02;
 const MAX_SCALE = 3;
 /** Below this, a graph opens at its top rather than whole. */
-const READABLE_SCALE = 0.72;
+const READABLE_SCALE = 0.66;
 /** A pointer that moves less than this is clicking. */
 const DRAG_THRESHOLD = 4;
 
@@ -33,7 +33,10 @@ export function zoom(factor, x = surface.clientWidth / 2, y = surface.clientHeig
 export function fit(smallest = MIN_SCALE) {
   const { width, height, nodes, error } = state.graph;
   if (error) return;
-  const room = { width: surface.clientWidth - 2 * BORDER, height: surface.clientHeight - 2 * BORDER };
+  const room = {
+    width: surface.clientWidth - 2 * BORDER,
+    height: surface.clientHeight - 2 * BORDER,
+  };
   camera.scale = Math.max(smallest, Math.min(1, room.width / width, room.height / height));
   const slack = room.width - width * camera.scale;
   const overEntry = room.width / 2 - (nodes[0].x + nodes[0].width / 2) * camera.scale;
@@ -53,7 +56,10 @@ export function reveal({ x, y, width, height }) {
     if (from >= 0 && from + size <= room) return 0;
     return Math.max(BORDER, (room - size) / 2) - from;
   };
-  pan(shift(x, width, camera.x, surface.clientWidth), shift(y, height, camera.y, surface.clientHeight));
+  pan(
+    shift(x, width, camera.x, surface.clientWidth),
+    shift(y, height, camera.y, surface.clientHeight),
+  );
 }
 
 let drag = null;

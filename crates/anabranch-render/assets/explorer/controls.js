@@ -4,7 +4,16 @@ import { fit, pan, resetCamera, zoom } from "./camera.js";
 import { findings, functions, stages, statementLines } from "./data.js";
 import { button, byId, html, replaceContent } from "./dom.js";
 import { stepFunction } from "./sidebar.js";
-import { clearSelection, selectLine, selectRow, showFinding, showStage, showView, state, views } from "./state.js";
+import {
+  clearSelection,
+  selectLine,
+  selectRow,
+  showFinding,
+  showStage,
+  showView,
+  state,
+  views,
+} from "./state.js";
 
 const ZOOM_STEP = 1.25;
 const PAN_STEP = 60;
@@ -106,7 +115,9 @@ replaceContent(
 );
 replaceContent(
   byId("views"),
-  views.map((view) => button({ click: () => showView(view) }, view[0].toUpperCase() + view.slice(1))),
+  views.map((view) =>
+    button({ click: () => showView(view) }, view[0].toUpperCase() + view.slice(1)),
+  ),
 );
 byId("exceptions").ariaPressed = true;
 
@@ -119,6 +130,7 @@ export function updateControls() {
     ["stages", state.stage],
     ["views", views.indexOf(state.view)],
   ]) {
-    for (const [index, item] of [...byId(id).children].entries()) item.ariaPressed = index === current;
+    for (const [index, item] of [...byId(id).children].entries())
+      item.ariaPressed = index === current;
   }
 }

@@ -2,7 +2,15 @@
 
 import { factsAt, findings, functions, statementLines } from "./data.js";
 import { button, byId, html, prose, replaceContent } from "./dom.js";
-import { dominatorsOf, firstLine, loopsAround, selectedNodes, selectLine, selectNode, showFunction, state } from "./state.js";
+import {
+  dominatorsOf,
+  loopsAround,
+  selectedNodes,
+  selectLine,
+  selectNode,
+  showFunction,
+  state,
+} from "./state.js";
 
 function quiet(text) {
   return html("span", { class: "quiet" }, text);
@@ -14,14 +22,15 @@ function entry(name, key, items, otherwise) {
 }
 
 function lineLink(line, text = String(line)) {
-  return button({ class: "link", title: `Go to line ${line}`, click: () => selectLine(line) }, text);
+  return button(
+    { class: "link", title: `Go to line ${line}`, click: () => selectLine(line) },
+    text,
+  );
 }
 
 function nodeLink(node) {
-  const line = firstLine(node);
-  const text = state.graph.nodes[node].rows[0].pieces.map((piece) => piece.text).join("");
-  const name = /^block\d+/.exec(text)?.[0];
-  const title = state.graph.nodes[node].rows[0].line ? `line ${line}` : (name ?? text);
+  const [{ line, pieces }] = state.graph.nodes[node].rows;
+  const title = line ? `line ${line}` : pieces[0].text.split(/[ (:]/)[0];
   return button({ class: "chip", click: () => selectNode(node) }, title);
 }
 
@@ -45,7 +54,7 @@ function definitionChips({ reaching, liveBefore }) {
   }
   const live = new Set(liveBefore.map((fact) => fact.name));
   return [...sites]
-    .map(([name, facts]) => [name, [...facts.values()]])
+    .map(([name, facts]) => [name, [...facts.values()].sort((a, b) => a.line - b.line)])
     .filter(([name, facts]) => live.has(name) || facts.some((fact) => fact.kind !== "unbound"))
     .map(([name, facts]) => {
       const links = facts.flatMap((fact) => [" ", definitionSite(fact)]);
@@ -105,7 +114,11 @@ function overviewCard() {
     { class: "card" },
     html("h2", {}, "Overview"),
     html("dl", {}, hasLoops ? entry("Loops", "loops", headers, "none") : []),
-    html("p", { class: "quiet" }, "Select a line, an instruction or a box to see what holds there."),
+    html(
+      "p",
+      { class: "quiet" },
+      "Select a line, an instruction or a box to see what holds there.",
+    ),
   );
 }
 

@@ -3,7 +3,15 @@
 import { resetCamera, reveal } from "./camera.js";
 import { findings, metrics, statementLines } from "./data.js";
 import { byId, replaceContent, svg, tinted } from "./dom.js";
-import { dominatorsOf, isSelected, loopsAround, selectedNodes, selectNode, state, witnessPath } from "./state.js";
+import {
+  dominatorsOf,
+  isSelected,
+  loopsAround,
+  selectedNodes,
+  selectNode,
+  state,
+  witnessPath,
+} from "./state.js";
 
 const [PADDING_X, PADDING_Y] = metrics.padding;
 const PIN_RADIUS = 9;
@@ -47,7 +55,12 @@ function drawNode(node, id) {
 }
 
 function drawEdge({ kind, line, head }) {
-  return svg("g", { class: kind }, svg("path", { class: "line", d: line }), svg("path", { d: head }));
+  return svg(
+    "g",
+    { class: kind },
+    svg("path", { class: "line", d: line }),
+    svg("path", { d: head }),
+  );
 }
 
 function drawLabel({ kind, label }) {
@@ -119,7 +132,8 @@ function drawPins(path) {
     const [first, last] = statementLines(line);
     const bands = drawn.bands.filter((band) => first <= band.line && band.line <= last);
     const bandIn = (node) => bands.find((band) => band.node === node);
-    const step = text === "!" ? path.length - 1 : path.findIndex((node, at) => at >= reached && bandIn(node));
+    const step =
+      text === "!" ? path.length - 1 : path.findIndex((node, at) => at >= reached && bandIn(node));
     reached = Math.max(reached, step);
     const band = bandIn(path[step]) ?? bands[0];
     if (!band) return [];

@@ -6,12 +6,18 @@ import { isSelected, selectedNodes, selectLine, selectRow, state } from "./state
 
 let shownSource = [];
 
+function indentOf(row) {
+  return row.pieces[0]?.text.match(/^ */)[0].length ?? 0;
+}
+
 function fillListing(pane, rows, select) {
   const digits = String(rows.reduce((most, row) => Math.max(most, row.line), 0)).length;
   pane.style.setProperty("--digits", digits);
   const elements = rows.map((row, index) => {
     const attributes = { class: "row", "data-line": row.line || "", click: () => select(index) };
-    return html("div", attributes, tinted(row, html, "span"));
+    const element = html("div", attributes, tinted(row, html, "span"));
+    element.style.setProperty("--indent", indentOf(row));
+    return element;
   });
   replaceContent(pane, elements);
   pane.scrollTo(0, 0);
@@ -19,7 +25,6 @@ function fillListing(pane, rows, select) {
 
 /** Moves a method to the left edge. */
 function dedent(rows) {
-  const indentOf = (row) => row.pieces[0]?.text.match(/^ */)[0].length ?? 0;
   const indent = rows.length > 0 ? indentOf(rows[0]) : 0;
   for (const row of rows.filter((row) => row.pieces.length > 0)) {
     row.pieces[0].text = row.pieces[0].text.slice(Math.min(indent, indentOf(row)));

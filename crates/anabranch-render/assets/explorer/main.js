@@ -7,6 +7,7 @@ import { byId } from "./dom.js";
 import { updateGraph } from "./graph.js";
 import { updateListings } from "./listings.js";
 import { updateSidebar } from "./sidebar.js";
+import { enableSplitters } from "./splitters.js";
 import { showFunction, state, subscribe } from "./state.js";
 
 /** The qualified name, with the line if an earlier function has the same name. */
@@ -34,8 +35,15 @@ document.title = `${fileName} · Anabranch`;
 byId("file").textContent = fileName;
 byId("file").title = file;
 byId("panes").classList.toggle("no-source", !hasSource);
+enableSplitters();
 
-for (const listener of [updateControls, updateSidebar, updateDetails, updateListings, updateGraph]) {
+for (const listener of [
+  updateControls,
+  updateSidebar,
+  updateDetails,
+  updateListings,
+  updateGraph,
+]) {
   subscribe(listener);
 }
 showAddressed();

@@ -1,6 +1,14 @@
 // What is shown and what is selected. Panes change it through these functions, and then redraw.
 
-import { findings, functions, hasSource, listingRows, readGraph, stages, statementLines } from "./data.js";
+import {
+  findings,
+  functions,
+  hasSource,
+  listingRows,
+  readGraph,
+  stages,
+  statementLines,
+} from "./data.js";
 
 export const views = [...(hasSource ? ["statements"] : []), "blocks", "dominators"];
 
@@ -76,7 +84,7 @@ export function clearSelection() {
   update({ ...NOTHING_PICKED, finding: null });
 }
 
-export function firstLine(node) {
+function firstLine(node) {
   return state.graph.nodes[node].rows.find((row) => row.line)?.line ?? 0;
 }
 

@@ -1,13 +1,16 @@
 //! Puts the page together from its files.
 
 const TEMPLATE: &str = include_str!("../../assets/explorer/page.html");
-const STYLES: [&str; 2] = [
+const STYLES: [&str; 5] = [
     include_str!("../../assets/explorer/page.css"),
+    include_str!("../../assets/explorer/sidebar.css"),
+    include_str!("../../assets/explorer/panes.css"),
+    include_str!("../../assets/explorer/details.css"),
     include_str!("../../assets/explorer/graph.css"),
 ];
 
 /// Each after those that it imports.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 11] = [
     include_str!("../../assets/explorer/data.js"),
     include_str!("../../assets/explorer/dom.js"),
     include_str!("../../assets/explorer/state.js"),
@@ -17,6 +20,7 @@ const MODULES: [&str; 10] = [
     include_str!("../../assets/explorer/details.js"),
     include_str!("../../assets/explorer/sidebar.js"),
     include_str!("../../assets/explorer/controls.js"),
+    include_str!("../../assets/explorer/splitters.js"),
     include_str!("../../assets/explorer/main.js"),
 ];
 

@@ -1,0 +1,83 @@
+//! Places boxes, edges and labels.
+
+mod ends;
+mod engine;
+mod labels;
+
+use crate::picture::Edge;
+
+pub(crate) type Point = (f64, f64);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rect {
+    pub(crate) low: Point,
+    pub(crate) high: Point,
+}
+
+/// Where everything goes. The origin is anywhere.
+pub(crate) struct Layout {
+    pub(crate) boxes: Vec<Rect>,
+    /// For each edge, its level and upright runs from one border to the other.
+    pub(crate) routes: Vec<Vec<Point>>,
+    pub(crate) labels: Vec<Option<Rect>>,
+}
+
+/// Lays out boxes from the top down. `label_sizes` is by edge.
+pub(crate) fn layout(
+    sizes: &[Point],
+    entry: usize,
+    edges: &[Edge],
+    label_sizes: &[Option<Point>],
+) -> Result<Layout, String> {
+    let (boxes, mut routes) = engine::arrange(sizes, entry, edges, label_sizes)?;
+    for (route, edge) in routes.iter_mut().zip(edges) {
+        ends::tidy(route, boxes[edge.from], boxes[edge.to]);
+    }
+    let labels = labels::place(&boxes, &routes, label_sizes);
+    Ok(Layout { boxes, routes, labels })
+}
+
+impl Layout {
+    /// The smallest rectangle around everything.
+    pub(crate) fn bounds(&self) -> Rect {
+        let points = self.routes.iter().flatten().map(|&point| Rect::around(point, (8.0, 8.0)));
+        let all = self.boxes.iter().chain(self.labels.iter().flatten()).copied().chain(points);
+        all.reduce(|a, b| Rect {
+            low: (a.low.0.min(b.low.0), a.low.1.min(b.low.1)),
+            high: (a.high.0.max(b.high.0), a.high.1.max(b.high.1)),
+        })
+        .unwrap_or(Rect::between((0.0, 0.0), (0.0, 0.0)))
+    }
+}
+
+impl Rect {
+    fn around((x, y): Point, (width, height): Point) -> Self {
+        let low = (x - width / 2.0, y - height / 2.0);
+        Self { low, high: (low.0 + width, low.1 + height) }
+    }
+
+    fn between(a: Point, b: Point) -> Self {
+        Self { low: (a.0.min(b.0), a.1.min(b.1)), high: (a.0.max(b.0), a.1.max(b.1)) }
+    }
+
+    pub(crate) fn centre(self) -> Point {
+        (self.low.0.midpoint(self.high.0), self.low.1.midpoint(self.high.1))
+    }
+
+    fn grown(self, by: f64) -> Self {
+        Self { low: (self.low.0 - by, self.low.1 - by), high: (self.high.0 + by, self.high.1 + by) }
+    }
+
+    /// Touching counts.
+    fn meets(self, other: Self) -> bool {
+        self.low.0 <= other.high.0
+            && other.low.0 <= self.high.0
+            && self.low.1 <= other.high.1
+            && other.low.1 <= self.high.1
+    }
+
+    /// The nearest point that is not outside. The rectangle must not be inside out.
+    fn nearest(self, (x, y): Point) -> Point {
+        (x.max(self.low.0).min(self.high.0), y.max(self.low.1).min(self.high.1))
+    }
+}

@@ -1,0 +1,7 @@
+//! Pictures, read back from their JSON. `tests/` at the root has those that need other programs.
+
+mod limits;
+mod outline;
+mod overlays;
+mod statements;
+mod views;
