@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
-pub(crate) use crate::body::Body;
+use crate::body::Body;
 use crate::call::interruptible;
 use crate::constant::text_to_python;
 use crate::errors::{UnknownNameError, VerifyError};

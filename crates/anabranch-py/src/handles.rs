@@ -5,8 +5,8 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::body::Body;
 use crate::call::with_stack;
-use crate::function::Body;
 use crate::instruction::Instruction;
 use crate::span::Span;
 

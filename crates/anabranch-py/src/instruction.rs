@@ -8,9 +8,10 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::body::Body;
 use crate::call::with_stack;
 use crate::constant;
-use crate::function::{Body, Function};
+use crate::function::Function;
 use crate::handles::{Block, Value, Variable, handle};
 use crate::span::Span;
 

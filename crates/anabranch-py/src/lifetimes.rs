@@ -7,8 +7,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyFrozenSet, PyTuple};
 
+use crate::body::Body;
 use crate::call::interruptible;
-use crate::function::{Body, Function};
+use crate::function::Function;
 use crate::handles::{Block, Edge, Value, Variable};
 use crate::instruction::Instruction;
 

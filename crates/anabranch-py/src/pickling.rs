@@ -1,14 +1,14 @@
 //! Pickles. A function is stored as its text form, which has a version; a part of one is stored as
 //! the function and an index.
 
+use anabranch::ir;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use anabranch::ir;
-
+use crate::body::Body;
 use crate::errors::InputError;
-use crate::function::{Body, Function};
+use crate::function::Function;
 use crate::handles::{Block, Edge, Value, Variable};
 use crate::instruction::Instruction;
 

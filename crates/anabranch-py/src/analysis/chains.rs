@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFrozenSet, PyTuple};
 
 use super::records::{self, frozenset};
+use crate::body::Body;
 use crate::errors::ArgumentError;
-use crate::function::Body;
 use crate::handles::Block;
 use crate::instruction::Instruction;
 

@@ -6,7 +6,7 @@ use pyo3::types::PyFrozenSet;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::records;
-use crate::function::Body;
+use crate::body::Body;
 
 pub(super) enum States {
     Named(analysis::Facts),

@@ -9,8 +9,9 @@ use pyo3::types::{PyDict, PyList, PySet, PyString};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::facts::States;
+use crate::body::Body;
 use crate::errors::ConvergenceError;
-use crate::function::{Body, Function};
+use crate::function::Function;
 use crate::handles::Edge;
 use crate::instruction::Instruction;
 

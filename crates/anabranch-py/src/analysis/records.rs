@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFrozenSet, PyType};
 
+use crate::body::Body;
 use crate::errors::ArgumentError;
-use crate::function::Body;
 use crate::handles::{Block, Value, Variable};
 use crate::instruction::Instruction;
 use crate::span::Span;
