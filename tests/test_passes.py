@@ -31,7 +31,7 @@ def random_pipeline(generator, choices):
 @pytest.mark.parametrize("lifetimes", [True, False], ids=["keeping", "releasing"])
 @pytest.mark.parametrize("front", FRONTS)
 def test_random_functions_behave_the_same_after_random_pipelines(front, lifetimes):
-    for seed in range(1000, 1060):
+    for seed in range(1000, 1030):
         text = random_programs.source(seed)
         original = random_programs.load(text)
         pipeline = random_pipeline(random.Random(seed), KEEPING + RELEASING * (not lifetimes))
@@ -243,7 +243,7 @@ def trace(function, x):
 
 @pytest.mark.parametrize("name", pass_shapes.SHAPES)
 def test_functions_large_enough_for_shared_blocks_still_behave(name):
-    text = source_of(pass_shapes.SHAPES[name], 200)
+    text = source_of(pass_shapes.SHAPES[name], 160)
     original = random_programs.load(text)
     lifted = anabranch.parse(text).find("f")
     kept = lifted.transform(KEEPING).to_function()

@@ -6,7 +6,7 @@
 use anabranch_graph::Graph;
 
 use crate::function::Function;
-use crate::ids::{Inst, Value, Variable};
+use crate::ids::{Block, Inst, Value, Variable};
 use crate::info::Storage;
 use crate::syntax::Op;
 
@@ -39,9 +39,10 @@ impl Function {
 pub(crate) struct Flows(Option<Graph>);
 
 impl Flows {
-    pub(crate) fn new(function: &Function) -> Self {
+    /// Only the edges of these blocks count.
+    pub(crate) fn new(function: &Function, blocks: &[Block]) -> Self {
         let mut passes = Vec::new();
-        for edge in function.blocks().flat_map(|block| function.edges(block)) {
+        for edge in blocks.iter().flat_map(|&block| function.edges(block)) {
             let pairs = function.arguments(edge).iter().zip(function.block_parameters(edge.target));
             passes.extend(pairs.map(|(from, to)| (from.as_u32(), to.as_u32())));
         }

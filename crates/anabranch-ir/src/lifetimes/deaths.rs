@@ -33,6 +33,8 @@ pub struct Lifetimes {
     pub(crate) numbering: Numbering,
     /// For each value, whether anything uses it.
     pub(crate) needed: Vec<bool>,
+    /// For each value, whether it may hold a reference.
+    pub(crate) owns: Vec<bool>,
     /// The instructions that empty a variable which is neither held before nor read after them.
     pub(crate) idle_clears: Vec<Inst>,
     blocks: Vec<BlockFacts>,
@@ -55,7 +57,7 @@ impl Lifetimes {
     }
 
     pub(crate) fn with_markers(function: &Function, order: &[Block], markers: Markers) -> Self {
-        let flows = Flows::new(function);
+        let flows = Flows::new(function, order);
         let contents = Contents::new(function, order, &flows);
         let owns = contents.owning_values(&flows);
         let liveness = Liveness::new(function, order, &flows, markers, &owns);
@@ -72,7 +74,8 @@ impl Lifetimes {
         let mut blocks = vec![BlockFacts::default(); function.block_count()];
         order.iter().for_each(|&block| blocks[block.index()] = finder.examine(block));
         let Finder { numbering, deaths, idle_clears, .. } = finder;
-        Self { numbering, needed: liveness.needed, idle_clears, blocks, deaths }
+        let needed = liveness.needed;
+        Self { numbering, needed, owns, idle_clears, blocks, deaths }
     }
 
     /// What is held at the start of a block, its parameters included.

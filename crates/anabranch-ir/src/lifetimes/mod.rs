@@ -75,7 +75,7 @@ impl Numbering {
         }
     }
 
-    fn set(self, holders: impl Iterator<Item = Holder>) -> BitSet {
+    pub(crate) fn set(self, holders: impl Iterator<Item = Holder>) -> BitSet {
         holders.map(|holder| self.number(holder)).collect()
     }
 

@@ -94,7 +94,7 @@ fn suspends(function: &Function, inst: Inst) -> bool {
 }
 
 fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
-    let flows = Flows::new(function);
+    let flows = Flows::new(function, order);
     let contents = Contents::new(function, order, &flows);
     // A constant is made again, but which one a parameter was passed has to be remembered.
     let mut varies = flows.values_from(function, |inst| contents.may_give(inst));

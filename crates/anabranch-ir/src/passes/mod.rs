@@ -22,6 +22,7 @@ mod aliases;
 mod cleanup;
 mod constants;
 mod endless;
+mod exits;
 mod hoist_constants;
 mod out_of_ssa;
 mod release;

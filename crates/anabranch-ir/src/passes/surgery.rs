@@ -11,6 +11,14 @@ use crate::syntax::{EdgeKind, Op};
 /// An edge, as its source and its index among that block's edges.
 pub(super) type EdgeAt = (Block, usize);
 
+/// How many edges meet in one block, where a wide join is made into a tree of narrow ones.
+pub(super) const FAN_IN: usize = 4;
+
+/// How large something that grows as a product may get before it dwarfs the function's own code.
+pub(super) fn proportionate_size(function: &Function) -> usize {
+    4096 + 8 * function.inst_count()
+}
+
 /// The origin of an instruction that a pass adds beside another.
 pub(super) fn implicit(beside: Origin) -> Origin {
     Origin { role: Role::Implicit, starts_statement: false, ..beside }

@@ -10,7 +10,7 @@ use crate::syntax::Op;
 
 /// `order` has the reachable blocks, in reverse postorder.
 pub(super) fn remove(function: &mut Function, order: &[Block]) {
-    let flows = Flows::new(function);
+    let flows = Flows::new(function, order);
     let insts = || order.iter().flat_map(|&block| function.insts(block)).copied();
     let is_optional =
         |inst| function.op(inst) == Op::Keep || function.op(inst).properties().is_pure();

@@ -71,7 +71,7 @@ fn hold_in_endless_loops(
     if anchors.is_empty() {
         return;
     }
-    let flows = Flows::new(function);
+    let flows = Flows::new(function, order);
     let owns = function.owning_values(&flows);
     let liveness = Liveness::new(function, order, &flows, Markers::Count, &owns);
     let held_at = |block| {

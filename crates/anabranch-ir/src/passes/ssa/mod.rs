@@ -50,8 +50,3 @@ fn promote(function: &mut Function, order: &[Block], mut aliases: Aliases) {
         prune::run(function, &parameters, unbound, aliases);
     }
 }
-
-/// Whether something that grows as a product would dwarf the function's own code.
-fn is_out_of_proportion(function: &Function, size: usize) -> bool {
-    size > 4096 + 8 * function.inst_count()
-}

@@ -6,14 +6,10 @@
 
 use anabranch_graph::{DominanceFrontiers, DominatorTree, Graph};
 
-use super::is_out_of_proportion;
 use crate::function::Function;
 use crate::ids::{Block, Value, Variable};
-use crate::passes::surgery::{EdgeAt, edges_by_id, merge_edges};
+use crate::passes::surgery::{EdgeAt, FAN_IN, edges_by_id, merge_edges, proportionate_size};
 use crate::syntax::Op;
-
-/// How many edges meet in one block of a join's tree.
-const FAN_IN: usize = 4;
 
 /// A join is worth a tree if it has more edges, and merges more variables, than this.
 const WIDE: usize = 16;
@@ -30,8 +26,9 @@ pub(super) fn add_parameters(
         return Vec::new();
     }
     let mut joins = find_joins(graph, tree, &definitions);
-    let arguments = joins.iter().map(|(block, _)| graph.predecessors(block.as_u32()).len()).sum();
-    if is_out_of_proportion(function, arguments) {
+    let arguments: usize =
+        joins.iter().map(|(block, _)| graph.predecessors(block.as_u32()).len()).sum();
+    if arguments > proportionate_size(function) {
         narrow_wide_joins(function, graph, tree, &joins);
         let graph = function.graph();
         *tree = DominatorTree::new(&graph);

@@ -20,7 +20,7 @@ pub(super) fn run(
 ) {
     let first = parameters[0].index();
     let is_new = |value: Value| value.index().wrapping_sub(first) < parameters.len();
-    let flows = Flows::new(function);
+    let flows = Flows::new(function, &Vec::from_iter(function.blocks()));
     if replace_redundant(&flows, parameters, &mut aliases) {
         aliases.apply(function);
     }

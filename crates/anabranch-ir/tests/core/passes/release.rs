@@ -123,17 +123,22 @@ fn staircase(count: usize, way_out: impl Fn(usize) -> String) -> anabranch_ir::F
 }
 
 #[test]
-fn many_edges_to_one_block_share_their_releases() {
+fn many_edges_to_one_block_or_to_exits_share_their_releases() {
     let count = 2000;
-    let released = transformed(staircase(count, |_| "block9999".into()), "release");
-    let insts = released.blocks().flat_map(|block| released.insts(block));
-    let releases = insts.filter(|&&inst| released.op(inst) == Op::Release).count();
-    assert!((2 * count..15 * count).contains(&releases), "{releases}");
+    let own_exit =
+        |i: usize| format!("block{0} | block{0}: | {1} v{i}", 5000 + i, ["return", "raise"][i % 2]);
+    for function in [staircase(count, |_| "block9999".into()), staircase(count, own_exit)] {
+        let released = transformed(function, "release");
+        let insts = released.blocks().flat_map(|block| released.insts(block));
+        let releases = insts.filter(|&&inst| released.op(inst) == Op::Release).count();
+        assert!((2 * count..25 * count).contains(&releases), "{releases}");
+    }
 }
 
 #[test]
 fn a_quadratic_result_is_refused() {
-    let mut huge = staircase(2000, |i| format!("block{0} | block{0}: | return v0", 5000 + i));
+    let mut huge =
+        staircase(2000, |i| format!("block{0} | block{0}: | jump -> block{0}", 5000 + i));
     huge.remove_unreachable_blocks();
     let before = code(&huge);
     let message = Pass::Release.run(&mut huge).unwrap_err().to_string();

@@ -1,13 +1,15 @@
 //! `release` and `release-late`: put a `release` or a `release_variable` at each death that
 //! [`Lifetimes`] finds, and remove the markers that kept Python's lifetimes.
 //!
-//! They take either form, and a function that is released already. They refuse one in which very
-//! many edges to different places each end very many lifetimes, as the result would be quadratic.
+//! They take either form, and a function that is released already. They refuse one whose result
+//! would be quadratic even after [`sharing`].
+
+mod sharing;
 
 use super::Refusal;
 use super::surgery::{
     EdgeAt, count_ways_in, empty_dead_blocks, implicit, implicit_at_start, insert_all, last_inst,
-    merge_edges, prologue_length, retain_parameters,
+    prologue_length, proportionate_size, retain_parameters,
 };
 use crate::analysis::BitSet;
 use crate::function::Function;
@@ -16,15 +18,11 @@ use crate::lifetimes::{Holder, Lifetimes, Markers};
 use crate::origin::{Origin, Role};
 use crate::syntax::Op;
 
-/// Edges to one block share their releases if there would be more than this many on edges, besides
-/// one for each instruction.
-const SHARING_THRESHOLD: usize = 4096;
-
 /// The most releases on edges, besides sixteen for each instruction.
 const LIMIT: usize = 1_000_000;
 
-/// How many edges meet in one block that releases for them all.
-const FAN_IN: usize = 4;
+/// An edge, and what dies on it.
+type Deaths = (EdgeAt, BitSet);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Timing {
@@ -53,23 +51,20 @@ pub(super) fn around(
 fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<(), Refusal> {
     let order = empty_dead_blocks(function);
     let mut lifetimes = Lifetimes::with_markers(function, &order, markers);
-    let mut on_edges: Vec<(EdgeAt, BitSet)> = Vec::new();
+    let mut on_edges: Vec<Deaths> = Vec::new();
     for &block in &order {
         let sets = lifetimes.sets_on_edges(block).iter().enumerate();
         on_edges
             .extend(sets.filter(|(_, it)| !it.is_empty()).map(|(i, it)| ((block, i), it.clone())));
     }
-    let exceeds = |on_edges: &[(EdgeAt, BitSet)], limit: usize| {
-        on_edges.iter().flat_map(|(_, dying)| dying.iter()).nth(limit).is_some()
-    };
-    let size = function.inst_count();
     // Only sharing can lead to a refusal, and a refusal must leave the function as it was.
-    let original = exceeds(&on_edges, SHARING_THRESHOLD + size).then(|| function.clone());
+    let original =
+        sharing::exceed(&on_edges, proportionate_size(function)).then(|| function.clone());
     retain_parameters(function, |value| lifetimes.needed[value.index()]);
     if let Some(original) = original {
-        on_edges = share(function, &order, on_edges);
-        let limit = LIMIT + 16 * size;
-        if exceeds(&on_edges, limit) {
+        on_edges = sharing::share(function, &order, &lifetimes, on_edges);
+        let limit = LIMIT + 16 * original.inst_count();
+        if sharing::exceed(&on_edges, limit) {
             *function = original;
             return Err(Refusal(format!("its edges would need more than {limit} releases")));
         }
@@ -101,49 +96,6 @@ fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<()
     }
     function.info.released = true;
     Ok(())
-}
-
-/// Leads the edges to each block through a tree of blocks, each of which releases what dies on all
-/// the edges below it. A holder that dies on a run of neighbouring edges is then released in only
-/// logarithmically many places.
-fn share(
-    function: &mut Function,
-    order: &[Block],
-    mut on_edges: Vec<(EdgeAt, BitSet)>,
-) -> Vec<(EdgeAt, BitSet)> {
-    let mut positions = vec![0; function.block_count()];
-    order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
-    // Back edges get a tree of their own, so that the loop keeps its header.
-    let destination = |&((block, index), _): &(EdgeAt, BitSet)| {
-        let target = function.edges(block)[index].target;
-        (target, positions[block.index()] >= positions[target.index()])
-    };
-    on_edges.sort_by_key(destination);
-    let groups: Vec<_> = (on_edges.chunk_by(|a, b| destination(a) == destination(b)))
-        .map(|group| (destination(&group[0]).0, group.to_vec()))
-        .collect();
-
-    let mut placed = Vec::new();
-    for (target, mut level) in groups {
-        while level.len() > FAN_IN {
-            let merge = |group: &mut [(EdgeAt, BitSet)]| {
-                let mut common = group[0].1.clone();
-                for (_, dying) in &*group {
-                    common.intersect(dying);
-                }
-                for (edge, dying) in &mut *group {
-                    dying.subtract(&common);
-                    placed.push((*edge, std::mem::take(dying)));
-                }
-                let edges: Vec<_> = group.iter().map(|&(edge, _)| edge).collect();
-                (!common.is_empty()).then(|| ((merge_edges(function, &edges, target), 0), common))
-            };
-            level = level.chunks_mut(FAN_IN).filter_map(merge).collect();
-        }
-        placed.extend(level);
-    }
-    placed.retain(|(_, dying)| !dying.is_empty());
-    placed
 }
 
 fn release(function: &mut Function, holder: Holder, origin: Origin) -> Inst {
