@@ -15,13 +15,13 @@ pub struct Comment<'a> {
 /// The comments of a module, in order. A `#` in a string is not one. Text that does not parse has
 /// none.
 pub fn comments(text: &str) -> Vec<Comment<'_>> {
-    let Ok(tree) = Tree::parse(text, None) else { return Vec::new() };
+    let ranges = Tree::with(text, None, |tree| Ok(tree.comments().collect::<Vec<_>>()));
     let bytes = text.as_bytes();
     let mut line_ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
         .filter(|&end| !bytes[end..].starts_with(b"\r\n"))
         .peekable();
     let mut line = 1;
-    let comments = tree.comments().map(|range| {
+    let comments = ranges.into_iter().flatten().map(|range| {
         while line_ends.next_if(|&end| end < range.start().to_usize()).is_some() {
             line += 1;
         }

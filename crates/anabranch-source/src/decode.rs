@@ -16,6 +16,10 @@ use crate::{Error, ErrorKind, limits};
 /// The file is too large, its encoding is not supported, or its bytes are not valid in it.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     check_size(bytes.len())?;
+    if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
+        let message = "the file is in UTF-16, which Python cannot read; save it as UTF-8";
+        return Err(error_after("", message.to_owned()));
+    }
     let unmarked = bytes.strip_prefix(b"\xEF\xBB\xBF");
     let bytes = unmarked.unwrap_or(bytes);
     let Some((label, before)) = declaration(bytes) else {
@@ -53,8 +57,9 @@ pub(crate) fn check_size(bytes: usize) -> Result<(), Error> {
     Err(Error::after("", ErrorKind::Limit, message))
 }
 
-/// Drops a byte order mark and turns `\r\n` and `\r` into `\n`, in string literals too.
-pub(crate) fn normalize(text: &str) -> Cow<'_, str> {
+/// The text that spans refer to: without a byte order mark, and with `\n` for each `\r\n` and `\r`,
+/// in string literals too. [`decode`] and [`lower`](crate::lower) do this themselves.
+pub fn normalize(text: &str) -> Cow<'_, str> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     match memchr::memchr(b'\r', text.as_bytes()) {
         None => Cow::Borrowed(text),

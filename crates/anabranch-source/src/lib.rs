@@ -17,6 +17,7 @@ pub mod limits;
 mod lines;
 mod literals;
 mod lower;
+mod nesting;
 mod parse;
 mod scopes;
 mod stack;
@@ -25,9 +26,8 @@ mod unparse;
 use anabranch_ir::{Function, PythonVersion};
 
 pub use crate::comments::{Comment, comments};
-pub use crate::decode::decode;
+pub use crate::decode::{decode, normalize};
 use crate::dialect::Dialect;
-use crate::error::Fault;
 pub use crate::error::{Error, ErrorKind};
 use crate::lines::Lines;
 use crate::parse::Tree;
@@ -56,16 +56,12 @@ impl Default for Options<'_> {
 /// The text is not valid Python, or it is past one of the [`limits`].
 pub fn lower(text: &str, options: &Options<'_>) -> Result<Function, Error> {
     decode::check_size(text.len())?;
-    let text = &*decode::normalize(text);
-    lower_normalized(text, options).map_err(|fault| fault.locate(text))
-}
-
-fn lower_normalized(text: &str, options: &Options<'_>) -> Result<Function, Fault> {
-    let tree = Tree::parse(text, options.python_version)?;
-    let dialect = Dialect::of(tree.body(), options.python_version.unwrap_or_default());
-    let file = lower::File { name: options.filename, text, lines: &Lines::of(text), dialect };
-    tree.stack.ensure(|| {
-        let table = Table::build(text, tree.body(), dialect, tree.stack)?;
+    let text = &*normalize(text);
+    let module = Tree::with(text, options.python_version, |tree| {
+        let dialect = Dialect::of(tree.body(), options.python_version.unwrap_or_default());
+        let table = Table::build(text, tree.body(), dialect)?;
+        let file = lower::File { name: options.filename, text, lines: &Lines::of(text), dialect };
         lower::module(file, tree.body(), &table)
-    })
+    });
+    module.map_err(|fault| fault.locate(text))
 }

@@ -11,6 +11,9 @@ pub const NESTING: usize = 100_000;
 /// Functions, classes, lambdas and comprehensions inside one another.
 pub const NESTED_SCOPES: usize = 3_000;
 
+/// F-strings and t-strings inside one another.
+pub const NESTED_STRINGS: usize = 1_000;
+
 /// Instructions in a file's extra copies of `finally` blocks and other clean-up code. A file may
 /// have one more for each of its bytes.
 pub const COPIED_INSTRUCTIONS: usize = 1_000_000;

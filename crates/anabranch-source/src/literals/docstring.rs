@@ -45,14 +45,14 @@ fn dedent(bytes: &[u8]) -> Text {
         let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
         ends.scan(0, |start, end| Some(&bytes[std::mem::replace(start, end)..end]))
     };
-    let margins = lines().skip(1).filter(|line| !line.is_empty()).filter_map(|line| {
-        Some(indentation(line)).filter(|&width| line.get(width) != Some(&b'\n'))
+    let margins = lines().skip(1).filter_map(|line| {
+        Some(indentation(line)).filter(|&width| line.get(width).is_some_and(|&it| it != b'\n'))
     });
     let margin = margins.min().unwrap_or(0);
     let mut dedented = Vec::with_capacity(bytes.len());
     for (index, line) in lines().enumerate() {
-        let is_blank = line.len() <= margin;
-        let cut = if index == 0 || is_blank { indentation(line) } else { margin };
+        let is_short = line.len() <= margin;
+        let cut = if index == 0 || is_short { indentation(line) } else { margin };
         dedented.extend_from_slice(&line[cut..]);
     }
     text_of(&dedented)

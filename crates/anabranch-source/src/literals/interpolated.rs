@@ -3,13 +3,11 @@
 use std::borrow::Cow;
 
 use anabranch_ir::Conversion;
-use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{self as ast, ConversionFlag, FStringPart, InterpolatedStringElement};
-use ruff_python_parser::{Mode, parse_unchecked};
 use ruff_text_size::Ranged;
 
 use super::strings::{push_literal, push_value};
-use crate::stack::Stack;
+use crate::parse::Tree;
 
 /// A part of an interpolated string. Two literals never follow one another, and none is empty.
 pub(crate) enum Piece<'a> {
@@ -95,7 +93,7 @@ impl<'a> Pieces<'a> {
                 }
                 InterpolatedStringElement::Interpolation(element) => {
                     if let Some(debug) = &element.debug_text {
-                        self.literal.extend(without_comments(debug.as_str()).as_bytes());
+                        self.literal.extend(debug_text(debug).as_bytes());
                     }
                     self.end_literal();
                     self.done.push(Piece::Field(Field { element, is_raw }));
@@ -116,20 +114,27 @@ impl<'a> Pieces<'a> {
     }
 }
 
-/// The text of a field, less the comments that it may hold from Python 3.12.
+/// The `x = ` of `{x = }`.
+fn debug_text(debug: &ast::DebugText) -> String {
+    let around = |text: &str| {
+        let lines = text.split('\n').map(|line| line.split('#').next().unwrap_or(line));
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    around(debug.leading()) + &without_comments(debug.expression()) + &around(debug.trailing())
+}
+
+/// An expression, less the comments that it may hold from Python 3.12.
 fn without_comments(field: &str) -> Cow<'_, str> {
     if !field.contains('#') || !field.contains('\n') {
         return Cow::Borrowed(field);
     }
     let bracketed = format!("({field})");
-    Stack::for_depth(field.len().min(4 * crate::limits::NESTING)).ensure(|| {
-        let parsed = parse_unchecked(&bracketed, Mode::Expression.into());
-        let (mut kept, mut start) = (String::new(), 1);
-        for comment in parsed.tokens().iter().filter(|it| it.kind() == TokenKind::Comment) {
-            kept += &bracketed[start..comment.start().to_usize()];
-            start = comment.end().to_usize();
-        }
-        kept += bracketed.get(start..=field.len()).unwrap_or_default();
-        Cow::Owned(kept)
-    })
+    let comments = Tree::with(&bracketed, None, |tree| Ok(tree.comments().collect::<Vec<_>>()));
+    let (mut kept, mut start) = (String::new(), 1);
+    for comment in comments.into_iter().flatten() {
+        kept += &bracketed[start..comment.start().to_usize()];
+        start = comment.end().to_usize();
+    }
+    kept += bracketed.get(start..=field.len()).unwrap_or_default();
+    Cow::Owned(kept)
 }

@@ -57,7 +57,9 @@ impl<'a> Lowerer<'a> {
         if !self.dialect.has_annotate_functions() {
             return Some((FunctionPart::Annotations, self.signature_dict(def, range)));
         }
-        let owner = self.dialect.qualifies_annotate_functions();
+        // CPython leaves the name alone for a generic function at the top of a module.
+        let is_exempt = def.type_params.is_some() && self.outer.len() == 1;
+        let owner = self.dialect.qualifies_annotate_functions() && !is_exempt;
         let owner = owner.then(|| self.qualname(header.name, header.binding));
         let scope = ScopeId::of(&def.parameters.node_index);
         let function = self.closure(Header::anonymous(scope, ANNOTATE, range), |this| {
@@ -153,10 +155,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The `__annotate__` function of the current module or class, if it defers annotations.
-    pub(super) fn annotate_function(&mut self, range: TextRange) -> Option<Value> {
+    pub(super) fn annotate_function(
+        &mut self,
+        range: TextRange,
+        decorators: &[ast::Decorator],
+    ) -> Option<Value> {
         let owner = self.frame.scope;
         let scope = &self.table[owner];
-        Some(self.closure(Header::anonymous(scope.annotate?, ANNOTATE, range), |this| {
+        let header = Header { decorators, ..Header::anonymous(scope.annotate?, ANNOTATE, range) };
+        Some(self.closure(header, |this| {
             this.check_format("format", range);
             let dict = this.implicit(range).value(Op::Dict, &[]);
             scope.deferred.iter().for_each(|&it| this.deferred_annotation(owner, it, dict));

@@ -8,7 +8,7 @@ use super::Lowerer;
 use super::expressions::binary;
 use crate::error::Fault;
 use crate::scopes::SymbolId;
-use crate::stack::Stack;
+use crate::stack;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn assignment(&mut self, statement: &'a ast::StmtAssign) {
@@ -49,7 +49,7 @@ impl<'a> Lowerer<'a> {
             Expr::Tuple(ast::ExprTuple { elts, range, .. })
             | Expr::List(ast::ExprList { elts, range, .. }) => {
                 let role = if role == Role::LoopTarget { role } else { Role::Unpacked };
-                Stack::PLAIN.ensure(|| self.unpack(elts, *range, role, value));
+                stack::ensure(|| self.unpack(elts, *range, role, value));
             }
             _ => self.refuse_target(target),
         }
@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
                 self.emit(item.range, Op::DeleteItem, &operands);
             }
             Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
-                Stack::PLAIN.ensure(|| elts.iter().for_each(|part| self.delete_target(part)));
+                stack::ensure(|| elts.iter().for_each(|part| self.delete_target(part)));
             }
             _ => self.refuse_target(target),
         }

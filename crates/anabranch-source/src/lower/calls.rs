@@ -33,7 +33,14 @@ impl<'a> Lowerer<'a> {
     pub(super) fn call_expr(&mut self, call: &'a ast::ExprCall) -> Value {
         let base = self.operands.len();
         self.push_expr(&call.func);
-        let arguments = Arguments::from(&call.arguments);
+        let mut arguments = Arguments::from(&call.arguments);
+        if let [Expr::Generator(only)] = arguments.positional
+            && !only.parenthesized
+        {
+            // It takes the call's parentheses for its own.
+            let generator = self.generator_expression(only, call.arguments.range);
+            (arguments.positional, arguments.last_positional) = (&[], Some(generator));
+        }
         let range = match &*call.func {
             Expr::Attribute(method)
                 if self.access_range(method) != method.range && !arguments.are_spread() =>

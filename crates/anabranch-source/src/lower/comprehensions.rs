@@ -87,18 +87,22 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn generator_expression(&mut self, it: &'a ast::ExprGenerator) -> Value {
-        let header = Header::anonymous(ScopeId::of(&it.node_index), "<genexpr>", it.range);
+    pub(super) fn generator_expression(
+        &mut self,
+        it: &'a ast::ExprGenerator,
+        range: TextRange,
+    ) -> Value {
+        let header = Header::anonymous(ScopeId::of(&it.node_index), "<genexpr>", range);
         let first = &it.generators[0];
         let function = self.closure(header, |this| {
             let iterator =
                 this.implicit_parameter(".0", ParameterKind::Positional, first.iter.range());
             let done = this.clauses(&it.generators, iterator, |this| this.yield_element(&it.elt));
             this.enter(done);
-            this.return_none(it.range);
+            this.return_none(range);
         });
         let iterator = self.iterator(&first.iter, first.is_async);
-        self.call(it.range, &[function, iterator])
+        self.call(range, &[function, iterator])
     }
 
     fn yield_element(&mut self, element: &'a Expr) {

@@ -7,7 +7,7 @@ use ruff_text_size::{Ranged, TextRange};
 use super::Lowerer;
 use super::labels::Label;
 use crate::literals;
-use crate::stack::Stack;
+use crate::stack;
 
 impl<'a> Lowerer<'a> {
     /// Goes on if the test holds, and to `otherwise` if it does not.
@@ -19,8 +19,8 @@ impl<'a> Lowerer<'a> {
 
     /// Goes to the first label if the test holds, and to the second if it does not.
     pub(super) fn decide(&mut self, test: &'a Expr, role: Role, labels: [&mut Label; 2]) {
-        if Stack::PLAIN.is_low() {
-            return Stack::PLAIN.grow(|| self.decide(test, role, labels));
+        if stack::is_low() {
+            return stack::grow(|| self.decide(test, role, labels));
         }
         let [if_true, if_false] = labels;
         let needs_value = if_true.carries_value || if_false.carries_value;

@@ -7,7 +7,7 @@ use ruff_text_size::{Ranged, TextRange};
 use super::Lowerer;
 use super::displays::Collection;
 use crate::literals;
-use crate::stack::Stack;
+use crate::stack;
 
 impl<'a> Lowerer<'a> {
     #[inline]
@@ -32,8 +32,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn compound_expr(&mut self, expr: &'a Expr) -> Value {
-        if Stack::PLAIN.is_low() {
-            return Stack::PLAIN.grow(|| self.compound_expr(expr));
+        if stack::is_low() {
+            return stack::grow(|| self.compound_expr(expr));
         }
         match expr {
             Expr::Name(name) => self.load_name(name),
@@ -63,7 +63,7 @@ impl<'a> Lowerer<'a> {
             Expr::ListComp(it) => self.list_comprehension(it),
             Expr::SetComp(it) => self.set_comprehension(it),
             Expr::DictComp(it) => self.dict_comprehension(it),
-            Expr::Generator(it) => self.generator_expression(it),
+            Expr::Generator(it) => self.generator_expression(it, it.range),
             Expr::FString(string) => self.fstring(string),
             Expr::TString(string) => self.tstring(string),
             Expr::Await(it) => self.apply(it.range, Op::Await(AwaitSite::Expression), [&it.value]),

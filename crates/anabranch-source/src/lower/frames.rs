@@ -32,6 +32,19 @@ pub(super) struct Frame<'a> {
     pub(super) comprehensions: Vec<&'static str>,
     /// The role of the names that are being read.
     pub(super) load_role: Role,
+    pub(super) naming: Naming,
+}
+
+/// What a function adds to the qualified names of those inside it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Naming {
+    Module,
+    /// `name.<locals>.`
+    Function,
+    /// `name.`
+    Plain,
+    /// What the function around it adds. CPython skips one such level, but not two.
+    Skipped,
 }
 
 /// What is known of a nested function before its code is lowered.
@@ -56,6 +69,12 @@ impl<'h> Header<'h> {
 impl Frame<'_> {
     fn new(info: FunctionInfo, host: ScopeId, expected_instructions: usize) -> Self {
         let room = (FEWEST_INSTRUCTIONS + expected_instructions).min(MOST_INSTRUCTIONS);
+        let naming = match info.kind {
+            FunctionKind::Module => Naming::Module,
+            FunctionKind::Function | FunctionKind::Lambda => Naming::Function,
+            FunctionKind::TypeParameters | FunctionKind::Annotation => Naming::Skipped,
+            _ => Naming::Plain,
+        };
         Self {
             builder: Builder::new(Function::with_capacity(info, room)),
             host,
@@ -63,6 +82,7 @@ impl Frame<'_> {
             enclosures: Vec::new(),
             comprehensions: Vec::new(),
             load_role: Role::Plain,
+            naming,
         }
     }
 
@@ -168,19 +188,12 @@ impl Lowerer<'_> {
         if binding.is_some_and(is_global) {
             return name.to_owned();
         }
-        let parent = match (self.frame.info().kind, self.outer.last()) {
-            (FunctionKind::TypeParameters | FunctionKind::Annotation, Some(outer)) => outer.info(),
-            _ => self.frame.info(),
-        };
-        let (prefix, separator) = match parent.kind {
-            FunctionKind::Module => ("", ""),
-            FunctionKind::Function | FunctionKind::Lambda => (&*parent.qualname, ".<locals>."),
-            FunctionKind::TypeParameters | FunctionKind::Annotation
-                if self.dialect.has_annotate_functions() =>
-            {
-                (&*parent.qualname, ".<locals>.")
-            }
-            _ => (&*parent.qualname, "."),
+        let parent = self.outer.last().filter(|_| self.frame.naming == Naming::Skipped);
+        let parent = parent.unwrap_or(&self.frame);
+        let (prefix, separator) = match parent.naming {
+            Naming::Module => ("", ""),
+            Naming::Function => (&*parent.info().qualname, ".<locals>."),
+            Naming::Plain | Naming::Skipped => (&*parent.info().qualname, "."),
         };
         if self.dialect.hides_comprehensions() || self.frame.comprehensions.is_empty() {
             return [prefix, separator, name].concat();

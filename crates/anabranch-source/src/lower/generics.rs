@@ -5,7 +5,7 @@ use ruff_python_ast::{self as ast, Expr, TypeParam, TypeParams};
 use ruff_text_size::Ranged;
 
 use super::Lowerer;
-use super::frames::Header;
+use super::frames::{Header, Naming};
 use super::functions::Defaults;
 use crate::scopes::ScopeId;
 
@@ -48,7 +48,7 @@ impl<'a> Lowerer<'a> {
         self.operands.push(text);
         let form = match parameter {
             TypeParam::TypeVar(ast::TypeParamTypeVar { bound: Some(bound), .. }) => {
-                let evaluator = self.evaluator(name, bound);
+                let evaluator = self.evaluator(name, bound, Naming::Skipped);
                 self.operands.push(evaluator);
                 match bound.is_tuple_expr() {
                     true => TypeForm::ConstrainedTypeVar,
@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
         };
         let mut value = self.value_of_pushed(range, Op::Typing(form), base);
         if let Some(default) = parameter.default() {
-            let evaluator = self.evaluator(name, default);
+            let evaluator = self.evaluator(name, default, Naming::Skipped);
             value = self.value(range, Op::Typing(TypeForm::WithDefault), &[value, evaluator]);
         }
         self.bind(name, Role::Definition, value);
@@ -69,11 +69,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The function that gives a bound, a default or an alias's value when that is first needed.
-    fn evaluator(&mut self, name: &str, value: &'a Expr) -> Value {
+    fn evaluator(&mut self, name: &str, value: &'a Expr, naming: Naming) -> Value {
         let range = value.range();
         let takes_format = self.dialect.has_annotate_functions();
         let header = Header::anonymous(self.table.lazy_value(value), name, range);
         let function = self.closure(header, |this| {
+            this.frame.naming = naming;
             if takes_format {
                 this.check_format(".format", range);
             }
@@ -89,9 +90,11 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn type_alias(&mut self, alias: &'a ast::StmtTypeAlias) {
         let name = alias.name.as_name_expr().map_or("", |name| &name.id);
+        let is_deferred = self.dialect.has_annotate_functions();
+        let naming = if is_deferred { Naming::Skipped } else { Naming::Function };
         let define = |this: &mut Self, parameters| {
             let text = this.constant(alias.name.range(), name);
-            let evaluator = this.evaluator(name, &alias.value);
+            let evaluator = this.evaluator(name, &alias.value, naming);
             this.value(alias.range, Op::Typing(TypeForm::Alias), &[text, parameters, evaluator])
         };
         let value = match alias.type_params.as_deref() {

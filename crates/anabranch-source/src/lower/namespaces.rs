@@ -16,7 +16,7 @@ impl<'a> Lowerer<'a> {
         let whole = body.first().zip(body.last()).map(|(a, z)| a.range().cover(z.range()));
         let whole = whole.unwrap_or_default();
         let start = TextRange::empty(whole.start());
-        if let Some(function) = self.annotate_function(whole) {
+        if let Some(function) = self.annotate_function(whole, &[]) {
             self.set_special("__annotate__", start, function);
         }
         self.namespace_body(body, start);
@@ -80,7 +80,7 @@ impl<'a> Lowerer<'a> {
 
     fn finish_class(&mut self, header: Header<'a>, mut attributes: Vec<&str>) {
         let end = TextRange::empty(header.range.end());
-        if let Some(function) = self.annotate_function(header.range) {
+        if let Some(function) = self.annotate_function(header.range, header.decorators) {
             self.set_special("__annotate_func__", end, function);
         }
         if self.dialect.describes_classes() {

@@ -8,7 +8,7 @@ use super::Lowerer;
 use super::assignments::unpacking;
 use super::labels::Label;
 use crate::error::Fault;
-use crate::stack::Stack;
+use crate::stack;
 
 /// The state of matching one case, or one alternative.
 #[derive(Default)]
@@ -45,8 +45,8 @@ impl<'a> Lowerer<'a> {
 
     /// Goes on if the pattern matches.
     fn pattern(&mut self, pattern: &'a Pattern, subject: Value, attempt: &mut Attempt<'a>) {
-        if Stack::PLAIN.is_low() {
-            return Stack::PLAIN.grow(|| self.pattern(pattern, subject, attempt));
+        if stack::is_low() {
+            return stack::grow(|| self.pattern(pattern, subject, attempt));
         }
         let range = pattern.range();
         match pattern {

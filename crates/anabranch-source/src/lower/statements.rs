@@ -7,12 +7,12 @@ use ruff_text_size::Ranged;
 use super::Lowerer;
 use super::exits::Exit;
 use super::labels::Label;
-use crate::stack::Stack;
+use crate::stack;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statements(&mut self, body: &'a [Stmt]) {
-        if Stack::PLAIN.is_low() {
-            return Stack::PLAIN.grow(|| self.statements(body));
+        if stack::is_low() {
+            return stack::grow(|| self.statements(body));
         }
         for statement in body {
             if self.fault.is_some() {

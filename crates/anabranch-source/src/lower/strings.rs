@@ -6,7 +6,7 @@ use ruff_text_size::TextRange;
 
 use super::Lowerer;
 use crate::literals::{self, Field, Piece};
-use crate::stack::Stack;
+use crate::stack;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn fstring(&mut self, string: &'a ast::ExprFString) -> Value {
@@ -46,7 +46,7 @@ impl<'a> Lowerer<'a> {
             value = self.value(range, Op::Format(conversion), &[value]);
             conversion = Conversion::Plain;
         }
-        let spec = Stack::PLAIN.ensure(|| self.joined(&spec, range));
+        let spec = stack::ensure(|| self.joined(&spec, range));
         self.value(range, Op::Format(conversion), &[value, spec])
     }
 

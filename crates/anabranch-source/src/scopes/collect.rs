@@ -1,8 +1,6 @@
 //! One walk over the tree that opens scopes and records the uses of names.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::hash_map::Entry;
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, AtomicNodeIndex, Expr, ExprContext, Pattern, Stmt};
@@ -11,32 +9,30 @@ use ruff_text_size::{Ranged, TextSize};
 
 use super::{
     CLASS, CLASS_DICT, CONDITIONAL_ANNOTATIONS, DeferredAnnotation, Mangler, Scope, ScopeId,
-    ScopeKind, Symbol, SymbolId, TYPE_PARAMS, Table, uses,
+    ScopeKind, SymbolId, TYPE_PARAMS, Table, uses,
 };
 use crate::dialect::Dialect;
 use crate::error::Fault;
 use crate::limits;
-use crate::stack::Stack;
+use crate::stack;
 
 /// Rough densities of real code, to size the tables once.
-const BYTES_PER_SYMBOL: usize = 96;
+const BYTES_PER_SYMBOL: usize = 64;
 const BYTES_PER_SCOPE: usize = 512;
 
 pub(super) fn collect<'a>(
     text: &'a str,
     body: &'a [Stmt],
     dialect: Dialect,
-    stack: Stack,
 ) -> Result<Table<'a>, Fault> {
     let mut table = Table::default();
     let expected = text.len().min(1 << 20);
     table.symbols.reserve(expected / BYTES_PER_SYMBOL);
-    table.by_name.reserve(expected / BYTES_PER_SYMBOL);
+    table.by_name = hashbrown::HashTable::with_capacity(expected / BYTES_PER_SYMBOL);
     table.scopes.reserve(expected / BYTES_PER_SCOPE);
     let mut collector = Collector {
         text,
         dialect,
-        stack,
         table,
         scope: ScopeId::MODULE,
         depth: 0,
@@ -51,7 +47,6 @@ pub(super) fn collect<'a>(
 pub(super) struct Collector<'a> {
     pub(super) text: &'a str,
     pub(super) dialect: Dialect,
-    stack: Stack,
     pub(super) table: Table<'a>,
     pub(super) scope: ScopeId,
     depth: usize,
@@ -77,21 +72,25 @@ impl<'a> Collector<'a> {
     /// Runs `visit` inside a new scope.
     fn open(&mut self, kind: ScopeKind, at: TextSize, visit: impl FnOnce(&mut Self)) -> ScopeId {
         let id = self.push_scope(kind);
-        if self.depth > limits::NESTED_SCOPES {
-            let message = format!("more than {} scopes are nested", limits::NESTED_SCOPES);
-            self.fail(Fault::limit(at, message));
-            return id;
-        }
         let outer = (self.scope, self.place);
         (self.scope, self.place) = (id, Place::default());
-        self.depth += 1;
         if self.table[id].visible_class.is_some() {
             self.record(CLASS_DICT, uses::READ, at);
         }
-        visit(self);
-        self.depth -= 1;
+        self.deeper(at, visit);
         (self.scope, self.place) = outer;
         id
+    }
+
+    /// Runs `visit` as one more level of [`limits::NESTED_SCOPES`].
+    fn deeper(&mut self, at: TextSize, visit: impl FnOnce(&mut Self)) {
+        if self.depth > limits::NESTED_SCOPES {
+            let message = format!("more than {} scopes are nested", limits::NESTED_SCOPES);
+            return self.fail(Fault::limit(at, message));
+        }
+        self.depth += 1;
+        visit(self);
+        self.depth -= 1;
     }
 
     fn push_scope(&mut self, kind: ScopeKind) -> ScopeId {
@@ -121,27 +120,10 @@ impl<'a> Collector<'a> {
         id
     }
 
+    #[inline]
     fn record(&mut self, name: &'a str, uses: u8, at: TextSize) -> SymbolId {
         let name = self.table[self.scope].mangler.mangle(name);
-        self.record_in(self.scope, name, uses, at)
-    }
-
-    fn record_in(
-        &mut self,
-        scope: ScopeId,
-        name: Cow<'a, str>,
-        uses: u8,
-        at: TextSize,
-    ) -> SymbolId {
-        let id = match self.table.by_name.entry((scope, name)) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => {
-                let symbol = Symbol::new(entry.key().1.clone(), scope, at);
-                *entry.insert(Table::push_symbol(&mut self.table.symbols, symbol))
-            }
-        };
-        self.table[id].uses |= uses;
-        id
+        self.table.record(self.scope, name, uses, at)
     }
 
     fn bind(&mut self, name: &'a ast::Identifier, uses: u8) {
@@ -151,12 +133,13 @@ impl<'a> Collector<'a> {
 
     fn name(&mut self, name: &'a ast::ExprName) {
         let reads = name.ctx == ExprContext::Load;
-        let known = self.table.symbols.len();
-        let id = self.record(&name.id, if reads { uses::READ } else { uses::BIND }, name.start());
+        let id = self.record(&name.id, 0, name.start());
         mark(&name.node_index, id.0);
-        if id.index() < known {
+        let usage = if reads { uses::READ } else { uses::BIND };
+        if self.table[id].has(usage) {
             return;
         }
+        self.table[id].uses |= usage;
         if let "super" | "locals" | "vars" | "dir" | "eval" | "exec" = name.id.as_str() {
             let host = self.table[self.scope].host;
             self.table[host].exposes_locals = true;
@@ -173,7 +156,7 @@ impl<'a> Collector<'a> {
             self.table[id].uses |= declaration;
             if declaration == uses::GLOBAL {
                 let mangled = self.table[id].name.clone();
-                self.record_in(ScopeId::MODULE, mangled, uses::GLOBAL, name.start());
+                self.table.record(ScopeId::MODULE, mangled, uses::GLOBAL, name.start());
             }
         }
     }
@@ -261,26 +244,22 @@ impl<'a> Collector<'a> {
         let visit = |this: &mut Self| annotations().for_each(|it| this.visit_expr(it));
         let is_annotated = annotations().next().is_some();
         let at = def.start();
-        if is_annotated && self.dialect.string_annotations {
-            self.open(ScopeKind::Unevaluated, at, visit);
-        }
-        let evaluate = |this: &mut Self| {
-            if !this.dialect.string_annotations {
-                visit(this);
+        let scope = match (self.dialect.string_annotations, self.dialect.has_annotate_functions()) {
+            (true, _) if is_annotated => {
+                self.open(ScopeKind::Unevaluated, at, visit);
+                // The function that gives the strings uses no names.
+                self.push_scope(ScopeKind::Annotation)
             }
-        };
-        if !self.dialect.has_annotate_functions() {
-            evaluate(self);
-        } else if is_annotated || (self.kind() == ScopeKind::Class && !self.sees_class_dict()) {
+            (false, false) => return visit(self),
+            (false, true) if is_annotated => self.open(ScopeKind::Annotation, at, visit),
             // Even a method without annotations gives its class a `__classdict__` cell.
-            let scope = self.open(ScopeKind::Annotation, at, evaluate);
-            mark(&def.parameters.node_index, scope.0);
-        }
-    }
-
-    /// The current class's `__classdict__` is known to be captured already.
-    fn sees_class_dict(&mut self) -> bool {
-        std::mem::replace(&mut self.place.has_method, true)
+            (false, true) if self.kind() == ScopeKind::Class && !self.place.has_method => {
+                self.place.has_method = true;
+                self.open(ScopeKind::Annotation, at, visit)
+            }
+            _ => return,
+        };
+        mark(&def.parameters.node_index, scope.0);
     }
 
     fn class(&mut self, def: &'a ast::StmtClassDef) {
@@ -348,7 +327,7 @@ impl<'a> Collector<'a> {
         (key, element): (Option<&'a Expr>, &'a Expr),
     ) {
         let Some(first) = clauses.first() else { return };
-        self.visit_expr(&first.iter);
+        self.deeper(first.start(), |this| this.visit_expr(&first.iter));
         let scope = self.open(kind, element.start(), |this| {
             let (scope, known) = (this.scope, this.table.symbols.len());
             if clauses.iter().any(|clause| clause.is_async) {
@@ -388,7 +367,8 @@ impl<'a> Collector<'a> {
                 let id = self.record(&name.id, uses::READ, name.start());
                 mark(&name.node_index, id.0);
                 let uses = if home == ScopeId::MODULE { uses::GLOBAL } else { uses::BIND };
-                self.record_in(home, self.table[id].name.clone(), uses, name.start());
+                let mangled = self.table[id].name.clone();
+                self.table.record(home, mangled, uses, name.start());
             }
             target => self.visit_expr(target),
         }
@@ -408,8 +388,8 @@ impl<'a> Collector<'a> {
 
 impl<'a> Visitor<'a> for Collector<'a> {
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
-        if self.stack.is_low() {
-            return self.stack.grow(|| self.visit_stmt(stmt));
+        if stack::is_low() {
+            return stack::grow(|| self.visit_stmt(stmt));
         }
         self.check_stmt(stmt);
         match stmt {
@@ -462,8 +442,8 @@ impl<'a> Visitor<'a> for Collector<'a> {
             }
             return;
         }
-        if self.stack.is_low() {
-            return self.stack.grow(|| self.visit_expr(expr));
+        if stack::is_low() {
+            return stack::grow(|| self.visit_expr(expr));
         }
         if let Expr::Attribute(attribute) = expr {
             if attribute.ctx == ExprContext::Store {
@@ -518,11 +498,11 @@ impl<'a> Visitor<'a> for Collector<'a> {
             self.bind(name, 0);
         }
         self.check_pattern(pattern);
-        self.stack.ensure(|| visitor::walk_pattern(self, pattern));
+        stack::ensure(|| visitor::walk_pattern(self, pattern));
     }
 
     fn visit_interpolated_string_element(&mut self, element: &'a ast::InterpolatedStringElement) {
-        self.stack.ensure(|| visitor::walk_interpolated_string_element(self, element));
+        stack::ensure(|| visitor::walk_interpolated_string_element(self, element));
     }
 }
 

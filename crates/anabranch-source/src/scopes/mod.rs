@@ -6,18 +6,21 @@
 
 mod collect;
 mod resolve;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::borrow::Cow;
+use std::hash::Hasher;
 use std::ops::{Index, IndexMut};
 
+use hashbrown::HashTable;
 use ruff_python_ast::{self as ast, AtomicNodeIndex};
 use ruff_text_size::{Ranged, TextSize};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::dialect::Dialect;
 use crate::error::Fault;
-use crate::stack::Stack;
 
 pub(crate) const CLASS: &str = "__class__";
 pub(crate) const CLASS_DICT: &str = "__classdict__";
@@ -191,7 +194,7 @@ pub(crate) enum Binding {
 pub(crate) struct Table<'a> {
     scopes: Vec<Scope<'a>>,
     symbols: Vec<Symbol<'a>>,
-    by_name: FxHashMap<(ScopeId, Cow<'a, str>), SymbolId>,
+    by_name: HashTable<SymbolId>,
     /// The scopes of bounds, defaults and alias values, by where the expression starts.
     lazy_values: FxHashMap<TextSize, ScopeId>,
 }
@@ -201,9 +204,8 @@ impl<'a> Table<'a> {
         text: &'a str,
         body: &'a [ast::Stmt],
         dialect: Dialect,
-        stack: Stack,
     ) -> Result<Self, Fault> {
-        let mut table = collect::collect(text, body, dialect, stack)?;
+        let mut table = collect::collect(text, body, dialect)?;
         table.resolve()?;
         Ok(table)
     }
@@ -218,8 +220,26 @@ impl<'a> Table<'a> {
 
     /// The symbol of a mangled name in exactly this scope.
     pub(crate) fn find(&self, scope: ScopeId, name: &str) -> Option<SymbolId> {
-        let by_name: &FxHashMap<(ScopeId, Cow<'_, str>), SymbolId> = &self.by_name;
-        by_name.get(&(scope, Cow::Borrowed(name))).copied()
+        self.find_hashed(scope, name, hash(scope, name))
+    }
+
+    #[inline]
+    fn find_hashed(&self, scope: ScopeId, name: &str, hash: u64) -> Option<SymbolId> {
+        self.by_name.find(hash, |&id| self[id].scope == scope && self[id].name == name).copied()
+    }
+
+    /// Adds to what a scope does with a mangled name.
+    #[inline]
+    fn record(&mut self, scope: ScopeId, name: Cow<'a, str>, uses: u8, at: TextSize) -> SymbolId {
+        let key = hash(scope, &name);
+        let id = self.find_hashed(scope, &name, key).unwrap_or_else(|| {
+            let id = self.push_symbol(Symbol::new(name, scope, at));
+            let symbols = &self.symbols;
+            let rehash = |id: &SymbolId| hash(symbols[id.index()].scope, &symbols[id.index()].name);
+            *self.by_name.insert_unique(key, id, rehash).get()
+        });
+        self[id].uses |= uses;
+        id
     }
 
     /// One of the [`CLASS_CELLS`], if a scope inside `class` uses it.
@@ -232,10 +252,17 @@ impl<'a> Table<'a> {
         self.lazy_values[&value.start()]
     }
 
-    fn push_symbol(symbols: &mut Vec<Symbol<'a>>, symbol: Symbol<'a>) -> SymbolId {
-        symbols.push(symbol);
-        SymbolId(symbols.len() as u32 - 1)
+    fn push_symbol(&mut self, symbol: Symbol<'a>) -> SymbolId {
+        self.symbols.push(symbol);
+        SymbolId(self.symbols.len() as u32 - 1)
     }
+}
+
+#[inline]
+fn hash(scope: ScopeId, name: &str) -> u64 {
+    let mut hasher = FxHasher::with_seed(scope.index());
+    hasher.write(name.as_bytes());
+    hasher.finish()
 }
 
 impl<'a> Symbol<'a> {

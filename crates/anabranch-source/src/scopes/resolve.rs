@@ -94,7 +94,7 @@ impl Table<'_> {
     fn implicit_cell(&mut self, class: ScopeId, name: &'static str) -> SymbolId {
         self.class_cell(class, name).unwrap_or_else(|| {
             let symbol = Symbol::new(Cow::Borrowed(name), class, Default::default());
-            let id = Self::push_symbol(&mut self.symbols, symbol);
+            let id = self.push_symbol(symbol);
             self[id].binding = Binding::Variable(id);
             self[id].is_cell = true;
             self[class].cells.push(id);

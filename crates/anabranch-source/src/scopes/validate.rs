@@ -61,7 +61,8 @@ impl<'a> Collector<'a> {
                 it.arguments.keywords.iter().for_each(|it| self.check_assignable(&it.attr));
             }
             Pattern::MatchOr(it) => {
-                if let Some(early) = it.patterns.iter().rev().skip(1).find(|it| it.is_irrefutable()) {
+                if let Some(early) = it.patterns.iter().rev().skip(1).find(|it| it.is_irrefutable())
+                {
                     let message = "this pattern makes the remaining alternatives unreachable";
                     self.fail(Fault::syntax(early.start(), message));
                 }

@@ -6,7 +6,7 @@ use anabranch_ir::Conversion;
 use ruff_python_ast::{self as ast, Expr, Number, Operator};
 
 use crate::literals::{self, Field, Piece};
-use crate::stack::Stack;
+use crate::stack;
 
 /// How tightly a place binds: an expression that binds less tightly gets parentheses there.
 type Level = u8;
@@ -77,7 +77,7 @@ impl Writer<'_> {
         let level = level_of(expr);
         let (open, close) = if place > level { ("(", ")") } else { ("", "") };
         self.put(open);
-        Stack::PLAIN.ensure(|| self.bare(expr, level));
+        stack::ensure(|| self.bare(expr, level));
         self.put(close)
     }
 
@@ -279,9 +279,7 @@ impl Writer<'_> {
                         ));
                     }
                 }
-                Piece::Field(field) => {
-                    Stack::PLAIN.ensure(|| self.field(body, *field, is_template))
-                }
+                Piece::Field(field) => stack::ensure(|| self.field(body, *field, is_template)),
             }
         }
     }
