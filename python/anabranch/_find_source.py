@@ -37,6 +37,17 @@ def find_source(code: CodeType, namespace: dict[str, Any] | None) -> Function:
     return found[0]
 
 
+def file_text(function: Function) -> str | None:
+    """The text of the file or notebook cell that `function` names, if it is still defined there."""
+    linecache.checkcache(function.filename)
+    text = "".join(linecache.getlines(function.filename, function._globals))
+    try:
+        definitions = _definitions(text, function.filename)
+    except InputError:
+        return None
+    return text if (function.name, function.first_line) in definitions else None
+
+
 @lru_cache(maxsize=16)
 def _definitions(text: str, filename: str) -> dict[tuple[str, int], list[Function]]:
     definitions: dict[tuple[str, int], list[Function]] = {}

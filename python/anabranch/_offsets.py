@@ -8,7 +8,7 @@ from typing import Literal
 
 from anabranch._errors import InputError
 from anabranch._lift import Liftable, as_pyc, code_of
-from anabranch._native import Graph, Span, _offset_graphs
+from anabranch._native import Graph, Picture, Span, _bytecode_picture, _offset_graphs
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,8 @@ class BytecodeGraph:
     """The blocks that some path leads to."""
     backbone: frozenset[int] = field(repr=False)
     """The blocks outside loops that every path without an exception goes through."""
+    _origin: tuple[bytes, int] = field(repr=False, compare=False)
+    """The contents of a ``.pyc`` file, and the index of this code object in it."""
 
     @property
     def dead(self) -> frozenset[int]:
@@ -69,6 +71,13 @@ class BytecodeGraph:
         """A new graph of the offsets, in which each edge has its `BytecodeEdge` as data."""
         edges = [(at, edge.target, edge) for at, it in self.blocks.items() for edge in it.edges]
         return Graph(edges, 0, nodes=self.blocks)
+
+    def show(self, *, exceptions: bool = True) -> Picture:
+        """A picture of the blocks and their instructions."""
+        return _bytecode_picture(*self._origin, exceptions)
+
+    def _repr_svg_(self) -> str | None:
+        return self.show()._repr_svg_()
 
 
 def bytecode_graphs(target: Liftable | str | PathLike[str], /) -> list[BytecodeGraph]:
@@ -92,5 +101,6 @@ def bytecode_graphs(target: Liftable | str | PathLike[str], /) -> list[BytecodeG
         }
         live = frozenset(offset for offset, _, _, is_live, _ in rows if is_live)
         backbone = frozenset(offset for offset, *_, is_backbone in rows if is_backbone)
-        graphs.append(BytecodeGraph(qualname, first_line, blocks, live, backbone))
+        origin = (pyc, len(graphs))
+        graphs.append(BytecodeGraph(qualname, first_line, blocks, live, backbone, origin))
     return graphs

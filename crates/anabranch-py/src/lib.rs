@@ -18,6 +18,7 @@ mod lifetimes;
 mod load;
 mod passes;
 mod pickling;
+mod render;
 mod span;
 
 use pyo3::prelude::*;
@@ -49,6 +50,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bytecode::register(module)?;
     graph::register(module)?;
     lifetimes::register(module)?;
+    render::register(module)?;
     // The package says what is public.
     module.delattr("__all__")
 }

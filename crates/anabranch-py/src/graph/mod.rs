@@ -5,6 +5,7 @@ mod data_flow;
 mod dominance;
 mod loops;
 mod numbering;
+mod picture;
 mod structure;
 mod value;
 
