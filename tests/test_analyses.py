@@ -120,6 +120,18 @@ def test_closures_read_and_write_cells(read):
     assert described(probes(function, "reaching")[1], "changed") == {"parameter", "outside"}
 
 
+def test_a_comprehension_does_not_unbind_its_namesake(read):
+    text = """
+        def f(x):
+            [x for x in x]
+            probe
+            [0 for _ in x for y in (probe, y)]  # This y is read while unbound.
+    """
+    function = read(text, "f")
+    assert probed_names(function, "maybe-undefined") == [{"y"}, {"y"}]
+    assert described(probes(function, "reaching")[0], "x") == {"parameter"}
+
+
 def test_locals_keeps_variables_live(read):
     text = """
         def f(a):

@@ -30,6 +30,12 @@ impl From<Inst> for Point {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    Before = 0,
+    After = 1,
+}
+
 /// Holds one state, and moves it to the point asked for. Asking along the direction of flow costs
 /// one transfer a step; any other move starts again from the end of the block that flow enters by.
 pub struct Cursor<'a, A: Analysis> {
@@ -56,7 +62,7 @@ impl<'a, A: Analysis> Cursor<'a, A> {
     pub fn before(&mut self, point: impl Into<Point>) -> Option<&A::State> {
         match point.into() {
             Point::Block(block) => self.seek(block, 0),
-            Point::Inst(inst) => self.seek_beside(inst, 0),
+            Point::Inst(inst) => self.seek_beside(inst, Side::Before),
         }
     }
 
@@ -64,13 +70,13 @@ impl<'a, A: Analysis> Cursor<'a, A> {
     pub fn after(&mut self, point: impl Into<Point>) -> Option<&A::State> {
         match point.into() {
             Point::Block(block) => self.seek(block, self.solution.function.insts(block).len()),
-            Point::Inst(inst) => self.seek_beside(inst, 1),
+            Point::Inst(inst) => self.seek_beside(inst, Side::After),
         }
     }
 
-    fn seek_beside(&mut self, inst: Inst, side: usize) -> Option<&A::State> {
+    fn seek_beside(&mut self, inst: Inst, side: Side) -> Option<&A::State> {
         let block = self.solution.function.block_of(inst);
-        self.seek(block, self.positions[inst.index()] as usize + side)
+        self.seek(block, self.positions[inst.index()] as usize + side as usize)
     }
 
     /// Moves to where `gap` of the block's instructions have run.
@@ -138,12 +144,12 @@ impl<S> Table<S> {
 
     /// The state just before `point` runs, or `None` if it is never reached.
     pub fn before(&self, point: impl Into<Point>) -> Option<&S> {
-        self.beside(point.into(), 0)
+        self.beside(point.into(), Side::Before)
     }
 
     /// The state just after `point` runs, or `None` if it is never reached.
     pub fn after(&self, point: impl Into<Point>) -> Option<&S> {
-        self.beside(point.into(), 1)
+        self.beside(point.into(), Side::After)
     }
 
     /// Every state, in no stated order.
@@ -157,10 +163,10 @@ impl<S> Table<S> {
         Table { states, blocks: self.blocks, insts: self.insts }
     }
 
-    fn beside(&self, point: Point, side: usize) -> Option<&S> {
+    pub(super) fn beside(&self, point: Point, side: Side) -> Option<&S> {
         let at = match point {
-            Point::Block(block) => self.blocks[block.index()]?[side] as usize,
-            Point::Inst(inst) => self.insts[inst.index()]? as usize + side,
+            Point::Block(block) => self.blocks[block.index()]?[side as usize] as usize,
+            Point::Inst(inst) => self.insts[inst.index()]? as usize + side as usize,
         };
         Some(&self.states[at])
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::bit_set::BitSet;
+use super::cursor::Side;
 use super::named::{Fact, Facts};
 use super::places::instructions;
 use crate::{Function, Inst, Op, Role, Span, Variable, Visibility};
@@ -57,9 +57,10 @@ impl Facts {
                 };
                 fact.place().variable(function).is_none_or(in_scope)
             };
-            let joined = |inst: Inst, side: &dyn Fn(Inst) -> Option<BitSet>| {
+            let joined = |inst: Inst, side: Side| {
                 let copies = copies.get(&(function.span(inst), function.op(inst).word()));
-                let states = copies.into_iter().flatten().copied().chain([inst]).filter_map(side);
+                let copies = copies.map_or(std::slice::from_ref(&inst), Vec::as_slice);
+                let states = copies.iter().filter_map(|&copy| self.members(copy.into(), side));
                 let state = states.reduce(|mut state, other| {
                     state.join(&other, self.paths);
                     state
@@ -71,8 +72,8 @@ impl Facts {
             LineFacts {
                 line,
                 reachable: self.is_reachable(first),
-                before: joined(first, &|inst| self.table.before(inst).cloned()),
-                after: joined(last, &|inst| self.table.after(inst).cloned()),
+                before: joined(first, Side::Before),
+                after: joined(last, Side::After),
             }
         })
     }

@@ -5,14 +5,14 @@ use std::str::FromStr;
 use anabranch_graph::Paths;
 
 use super::bit_set::BitSet;
-use super::cursor::{Point, Table};
+use super::cursor::{Point, Side, Table};
 use super::definedness::{Definedness, Question};
 use super::liveness::Liveness;
 use super::places::{Numbering, Place, Places};
 use super::reaching::{Def, DefKind, Reaching, numbers_of};
 use super::solver::{Analysis, solve};
-use crate::Function;
 use crate::keyword::keywords;
+use crate::{Function, Visibility};
 
 keywords! {
     /// A ready-made analysis. `docs/data-flow.md` gives the exact definitions.
@@ -76,7 +76,24 @@ impl NamedAnalysis {
             Self::MaybeUndefined => ask(Question::MaybeUndefined),
             Self::Borrowed => ask(Question::Borrowed),
         };
-        Facts { table, paths, numbering: places.numbering, definitions }
+        let mut facts =
+            Facts { table, paths, numbering: places.numbering, definitions, scoped: None };
+        let is_scoped = |variable| function.variable(variable).visibility != Visibility::User;
+        if matches!(self, Self::Reaching | Self::MaybeUndefined)
+            && function.variables().any(is_scoped)
+        {
+            let unbound = facts.members_where(|fact| {
+                let is_unbound = match fact {
+                    Fact::Place(_) => true,
+                    Fact::Definition(def) => {
+                        matches!(def.kind, DefKind::Unbound | DefKind::Deletion)
+                    }
+                };
+                is_unbound && fact.place().variable(function).is_some_and(is_scoped)
+            });
+            facts.scoped = Some(Scoped { unbound, live: tabulate(function, &Liveness(places)) });
+        }
+        facts
     }
 }
 
@@ -116,22 +133,32 @@ impl Fact {
 /// What a [`NamedAnalysis`] found, at every point of one function.
 #[derive(Clone, Debug)]
 pub struct Facts {
-    pub(super) table: Table<BitSet>,
+    table: Table<BitSet>,
     pub(super) paths: Paths,
     numbering: Numbering,
     /// What the members of a set stand for, unless they are places.
     definitions: Option<Vec<Def>>,
+    scoped: Option<Scoped>,
+}
+
+/// A comprehension's variable is unbound all round the comprehension, where its name means another
+/// variable or none. So that fact is given only where something could read it.
+#[derive(Clone, Debug)]
+struct Scoped {
+    /// The members that say that such a variable, or a hidden one, is unbound.
+    unbound: BitSet,
+    live: Table<BitSet>,
 }
 
 impl Facts {
     /// The facts just before an instruction or a block runs. None hold in unreachable code.
     pub fn before(&self, point: impl Into<Point>) -> FactsAt<'_> {
-        self.at(self.table.before(point).cloned().unwrap_or_default())
+        self.at(self.members(point.into(), Side::Before).unwrap_or_default())
     }
 
     /// The facts just after an instruction or a block runs. None hold in unreachable code.
     pub fn after(&self, point: impl Into<Point>) -> FactsAt<'_> {
-        self.at(self.table.after(point).cloned().unwrap_or_default())
+        self.at(self.members(point.into(), Side::After).unwrap_or_default())
     }
 
     /// Whether the entry reaches an instruction or a block.
@@ -142,6 +169,20 @@ impl Facts {
     /// Whether a fact needs some path or every path, which is how to join those of two points.
     pub fn paths(&self) -> Paths {
         self.paths
+    }
+
+    /// The set on one side of a point, if that is reached.
+    pub(super) fn members(&self, point: Point, side: Side) -> Option<BitSet> {
+        let mut members = self.table.beside(point, side)?.clone();
+        if let Some(Scoped { unbound, live }) = &self.scoped {
+            let live = live.beside(point, side)?;
+            let mut present = unbound.clone();
+            present.intersect(&members);
+            let is_live = |&it: &usize| live.contains(self.numbering.index(self.fact(it).place()));
+            members.subtract(&present);
+            members.extend(present.iter().filter(is_live));
+        }
+        Some(members)
     }
 
     /// Every possible member of a set whose fact passes the test.
