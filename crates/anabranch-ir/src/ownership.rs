@@ -4,6 +4,7 @@
 //! An edge moves an argument that is not used again, and copies any other.
 
 use anabranch_graph::Graph;
+use smallvec::SmallVec;
 
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
@@ -72,16 +73,24 @@ impl Flows {
         let mut marks: Vec<bool> = (0..function.value_count())
             .map(|index| function.defining_inst(Value::from_index(index)).is_some_and(&accepts))
             .collect();
-        let Some(graph) = &self.0 else { return marks };
-        let mut pending = Vec::new();
-        for &(from, to) in graph.edges() {
-            pending.extend(marks[from as usize].then_some(to));
-            while let Some(parameter) = pending.pop() {
-                if !std::mem::replace(&mut marks[parameter as usize], true) {
-                    pending.extend(graph.successors(parameter));
-                }
+        for &(from, to) in self.0.as_ref().map_or(&[][..], Graph::edges) {
+            if marks[from as usize] && !marks[to as usize] {
+                self.mark([Value::from_u32(to)], &mut marks);
             }
         }
         marks
+    }
+
+    /// Marks values and the parameters that they reach. Tells whether any was not marked before.
+    pub(crate) fn mark(&self, values: impl IntoIterator<Item = Value>, marks: &mut [bool]) -> bool {
+        let mut pending: SmallVec<[Value; 16]> = values.into_iter().collect();
+        let mut any = false;
+        while let Some(value) = pending.pop() {
+            if !std::mem::replace(&mut marks[value.index()], true) {
+                pending.extend(self.parameters(value));
+                any = true;
+            }
+        }
+        any
     }
 }

@@ -10,47 +10,32 @@ pub(super) struct Contents<'a> {
     function: &'a Function,
     /// For each reachable block, the variables that are empty on entry.
     entries: Vec<Option<BitSet>>,
-    /// For each `peek`, whether it can find its variable bound.
-    finds: Vec<bool>,
-    /// For each value, whether it may be bound. Empty if no `restore` asks.
-    bound_values: Vec<bool>,
+    /// For each value, whether it may be bound.
+    pub(super) bound_values: Vec<bool>,
 }
 
 impl<'a> Contents<'a> {
     pub(super) fn new(function: &'a Function, order: &[Block], flows: &Flows) -> Self {
-        let mut contents = Self {
-            function,
-            entries: vec![None; function.block_count()],
-            finds: vec![false; function.inst_count()],
-            bound_values: Vec::new(),
+        let is_bound = |inst| match function.op(inst) {
+            Op::Unbound => false,
+            Op::Peek(variable) => !function.is_private(variable),
+            _ => true,
         };
+        let bound_values = flows.values_from(function, is_bound);
+        let mut contents = Self { function, entries: vec![None; function.block_count()], bound_values };
         let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
         contents.entries[0] = Some(not_passed.map(Variable::index).collect());
-        let mut insts = order.iter().flat_map(|&block| function.insts(block));
-        let restores = insts.any(|&inst| matches!(function.op(inst), Op::Restore(_)));
-        loop {
-            if restores {
-                contents.bound_values = flows.values_from(function, |inst| contents.may_give(inst));
-            }
-            if !(contents.solve(order) && restores) {
-                return contents;
-            }
-        }
-    }
-
-    /// Whether an instruction's results may be bound.
-    pub(super) fn may_give(&self, inst: Inst) -> bool {
-        match self.function.op(inst) {
-            Op::Unbound => false,
-            Op::Peek(variable) => self.finds[inst.index()] || !self.function.is_private(variable),
-            _ => true,
-        }
+        while contents.solve(order, flows) {}
+        contents
     }
 
     /// For each value, whether it may hold a reference.
     pub(super) fn owning_values(&self, flows: &Flows) -> Vec<bool> {
-        let owns = |inst| self.function.op(inst).gives_reference() && self.may_give(inst);
-        flows.values_from(self.function, owns)
+        let function = self.function;
+        flows.values_from(function, |inst| {
+            let is_bound = function.result(inst).is_some_and(|it| self.bound_values[it.index()]);
+            is_bound && function.op(inst).gives_reference()
+        })
     }
 
     pub(super) fn empty_on_entry(&self, block: Block) -> BitSet {
@@ -82,8 +67,8 @@ impl<'a> Contents<'a> {
         empty
     }
 
-    /// Tells whether one more `peek` was seen to find something.
-    fn solve(&mut self, order: &[Block]) -> bool {
+    /// Tells whether one more `peek` was seen to find something, which a `restore` may have missed.
+    fn solve(&mut self, order: &[Block], flows: &Flows) -> bool {
         let function = self.function;
         let mut is_due = vec![true; function.block_count()];
         let mut found_more = false;
@@ -96,7 +81,7 @@ impl<'a> Contents<'a> {
                 let insts = function.insts(block);
                 for &inst in insts {
                     if matches!(function.op(inst), Op::Peek(it) if !empty.contains(it.index())) {
-                        found_more |= !std::mem::replace(&mut self.finds[inst.index()], true);
+                        found_more |= flows.mark(function.results(inst), &mut self.bound_values);
                     }
                     self.step(inst, &mut empty);
                 }

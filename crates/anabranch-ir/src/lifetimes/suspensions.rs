@@ -97,7 +97,7 @@ fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
     let flows = Flows::new(function, order);
     let contents = Contents::new(function, order, &flows);
     // A constant is made again, but which one a parameter was passed has to be remembered.
-    let mut varies = flows.values_from(function, |inst| contents.may_give(inst));
+    let mut varies = contents.bound_values.clone();
     for (index, varies) in varies.iter_mut().enumerate() {
         *varies &= function.constant_of(Value::from_index(index)).is_none();
     }
