@@ -2,6 +2,7 @@
 
 use anabranch_ir::{Function, Inst, Name, Op, Variable};
 
+use crate::module::Module;
 use crate::routes::Routes;
 
 /// Something that holds a value under a name: the function's variables come first, and then the
@@ -121,11 +122,13 @@ pub(crate) struct Accesses {
     name_slots: Vec<u32>,
     /// For each slot, a flag for each action that happens to it.
     actions: Vec<u8>,
+    /// The names that neither the module's body nor the builtins define, in order.
+    pub(crate) unprovided: Vec<Slot>,
     variable_count: usize,
 }
 
 impl Accesses {
-    pub(crate) fn scan(&mut self, function: &Function, routes: &Routes) {
+    pub(crate) fn scan(&mut self, module: &Module, function: &Function, routes: &Routes) {
         self.list.clear();
         self.names.clear();
         self.name_slots.clear();
@@ -154,6 +157,11 @@ impl Accesses {
                 });
             }
         }
+        let mut unprovided = std::mem::take(&mut self.unprovided);
+        unprovided.clear();
+        let missing = self.named_slots().filter(|&(_, name)| !module.provides(function.name(name)));
+        unprovided.extend(missing.map(|(slot, _)| slot));
+        self.unprovided = unprovided;
         if self.slot_count() > u64::BITS as usize {
             self.list.sort_by_key(|access| access.slot.word());
         }
@@ -202,6 +210,11 @@ impl Accesses {
             Some(variable) => function.variable_name(variable),
             None => function.name(self.names[slot.index() - self.variable_count]),
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_unprovided(&self, slot: Slot) -> bool {
+        self.unprovided.binary_search(&slot).is_ok()
     }
 
     /// Whether the action happens to the slot anywhere.

@@ -4,6 +4,7 @@
 use anabranch_ir::{Block, EdgeKind, Function};
 
 use crate::accesses::{Access, Accesses, Action, Slot};
+use crate::module::Module;
 use crate::routes::{Exits, Routes};
 
 /// A function's routes and accesses. The buffers serve one function after another.
@@ -16,9 +17,9 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(crate) fn scan(&mut self, function: &Function, exits: impl FnMut(Block) -> Exits) {
+    pub(crate) fn scan(&mut self, module: &Module, function: &Function, exits: impl FnMut(Block) -> Exits) {
         self.routes.trace(function, exits);
-        self.accesses.scan(function, &self.routes);
+        self.accesses.scan(module, function, &self.routes);
     }
 
     pub(crate) fn solve_bindings(

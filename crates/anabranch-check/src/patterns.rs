@@ -73,3 +73,31 @@ pub(crate) fn truth(constant: &Constant) -> Option<bool> {
         _ => return None,
     })
 }
+
+/// Methods that read a container and leave it as it is.
+const READING_METHODS: [&str; 7] = ["get", "keys", "values", "items", "copy", "index", "count"];
+
+/// Whether a function does more than read some container that `is_container` picks out.
+pub(crate) fn has_changing_use(function: &Function, is_container: impl Fn(Value) -> bool) -> bool {
+    let is_passed = function
+        .blocks()
+        .flat_map(|block| function.edges(block))
+        .any(|edge| function.arguments(edge).iter().any(|&argument| is_container(argument)));
+    is_passed
+        || all_insts(function).any(|inst| {
+            let operands = function.operands(inst);
+            let only_reads = match function.op(inst) {
+                Op::In | Op::NotIn | Op::GetItem | Op::Iter | Op::Truth | Op::Not => true,
+                Op::Binary(_) | Op::Compare(_) | Op::Format(_) | Op::MergeKeywords => true,
+                Op::GetAttr(method) => READING_METHODS.contains(&function.name(method)),
+                Op::Call(_) => matches!(
+                    global_name(function, operands[0]),
+                    Some(
+                        "len" | "list" | "tuple" | "set" | "sorted" | "dict" | "enumerate" | "zip"
+                    )
+                ),
+                _ => false,
+            };
+            !only_reads && operands.iter().any(|&operand| is_container(operand))
+        })
+}

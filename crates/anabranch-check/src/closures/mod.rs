@@ -6,7 +6,7 @@
 mod copy;
 mod sites;
 
-use anabranch_ir::{Function, Inst, Op, Storage, Variable};
+use anabranch_ir::{Function, Inst, Op, Storage, Variable, Visibility};
 use fixedbitset::FixedBitSet;
 
 use self::copy::Inliner;
@@ -14,6 +14,7 @@ use crate::accesses::{Access, Action};
 use crate::body::Body;
 use crate::flow::Flow;
 use crate::module::ScopeId;
+use crate::patterns::{all_insts, has_changing_use, producer};
 
 pub(crate) struct Inlined {
     /// The variables of the original keep their ids.
@@ -31,21 +32,19 @@ pub(crate) fn cells_in_doubt(body: Body, flow: &Flow, has_candidate: bool) -> Fi
     if function.children().is_empty() || !function.variables().any(is_cell) {
         return cells;
     }
+    let is_free = |nested: &Function, variable| nested.variable(variable).storage == Storage::Free;
     let rebound = module.rebound_by_closures(scope);
-    let closures_delete = !rebound.is_empty()
-        && function.descendants().any(|nested| {
-            crate::patterns::all_insts(nested).any(|inst| {
-                matches!(nested.op(inst), Op::Delete(variable) | Op::Clear(variable)
-                    if nested.variable(variable).storage == Storage::Free)
-            })
-        });
+    let deletes = |nested: &Function| {
+        all_insts(nested).any(|inst| matches!(nested.op(inst), Op::Delete(it) | Op::Clear(it) if is_free(nested, it)))
+    };
+    let closures_delete = !rebound.is_empty() && function.descendants().any(|it| deletes(it));
     for capture in flow.accesses.list.iter().filter(|access| access.action == Action::Capture) {
         let Some(variable) = flow.accesses.variable(capture.slot).filter(|&it| is_cell(it)) else {
             continue;
         };
         let is_deleted = flow.accesses.has(capture.slot, Action::Delete)
             || (flow.accesses.has(capture.slot, Action::Clear)
-                && function.variable(variable).visibility == anabranch_ir::Visibility::User);
+                && function.variable(variable).visibility == Visibility::User);
         if is_deleted
             || (capture.may_be_unbound && !is_assigned_at_once(function, capture, variable))
         {
@@ -53,8 +52,17 @@ pub(crate) fn cells_in_doubt(body: Body, flow: &Flow, has_candidate: bool) -> Fi
         }
     }
     if has_candidate || closures_delete || !cells.is_clear() {
-        let is_rebound = |&variable: &Variable| rebound.contains(function.variable_name(variable));
-        let flags = function.variables().filter(|&variable| is_cell(variable)).filter(is_rebound);
+        // The conditions on the way to a read may be about what a closure assigns or changes.
+        let is_changed = |name: &str| {
+            function.descendants().any(|nested| {
+                let is_it = |&variable: &Variable| nested.variable_name(variable) == name;
+                nested.free_variables().find(is_it).is_some_and(|cell| {
+                    has_changing_use(nested, |value| matches!(producer(nested, value), Some((Op::Load(it), _)) if it == cell))
+                })
+            })
+        };
+        let is_written = |name: &str| rebound.contains(name) || is_changed(name);
+        let flags = function.variables().filter(|&it| is_cell(it) && is_written(function.variable_name(it)));
         flags.for_each(|variable| cells.grow_and_insert(variable.index()));
     }
     cells

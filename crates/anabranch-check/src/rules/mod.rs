@@ -33,7 +33,7 @@ pub(crate) fn check(subject: Subject, flow: &mut Flow, findings: &mut Vec<Findin
     let function = subject.function;
     let wants =
         |rules: &[Rule]| rules.iter().any(|&rule| subject.module.settings.rules.contains(rule));
-    flow.scan(function, |block| Exits::all(function, block));
+    flow.scan(subject.module, function, |block| Exits::all(function, block));
     if wants(&[Rule::UndefinedName]) {
         undefined_name::check(subject, flow, findings);
     }

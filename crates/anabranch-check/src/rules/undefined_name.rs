@@ -38,18 +38,14 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
     let Subject { module, function, .. } = subject;
     let accesses = &flow.accesses;
     let is_class = function.info.kind == FunctionKind::Class;
-    let undefined: Vec<Slot> = accesses
-        .named_slots()
-        .filter(|&(slot, name)| {
-            let name = function.name(name);
-            !(module.provides(name)
-                || accesses.has(slot, Action::Write)
-                || (is_class && matches!(name, "__module__" | "__qualname__"))
-                || !module.global_writers(name).is_empty()
-                || module.has_hidden_globals())
-        })
-        .map(|(slot, _)| slot)
-        .collect();
+    let is_defined = |slot: Slot| {
+        let name = accesses.name(function, slot);
+        accesses.has(slot, Action::Write)
+            || (is_class && matches!(name, "__module__" | "__qualname__"))
+            || !module.global_writers(name).is_empty()
+            || module.has_hidden_globals()
+    };
+    let undefined: Vec<_> = accesses.unprovided.iter().copied().filter(|&slot| !is_defined(slot)).collect();
     if undefined.is_empty() {
         return;
     }

@@ -34,6 +34,8 @@ pub(super) enum Callee {
     Split,
     /// A method that adds an item to its receiver.
     Add,
+    /// A method that takes nothing out of its receiver.
+    Extend,
 }
 
 impl Callee {
@@ -58,7 +60,11 @@ impl Callee {
 
     /// Whether the result depends on the operands in a way that the search understands.
     pub(super) fn is_interpreted(self) -> bool {
-        !matches!(self, Self::Unknown(_) | Self::Harmless(_) | Self::Exception(_) | Self::Add)
+        !matches!(self, Self::Harmless(_) | Self::Exception(_)) && !self.changes_operands()
+    }
+
+    pub(super) fn changes_operands(self) -> bool {
+        matches!(self, Self::Unknown(_) | Self::Add | Self::Extend)
     }
 }
 
@@ -106,6 +112,7 @@ fn method(
     let first = positional.first().and_then(|&value| function.constant_of(value));
     Some(match (function.name(name), positional.len()) {
         ("append" | "appendleft" | "add", 1) | ("insert", 2) => Callee::Add,
+("extend" | "update" | "sort" | "reverse", _) => Callee::Extend,
         ("items" | "keys" | "values", 0) => Callee::Over(Kind::Object),
         ("split" | "rsplit", 1 | 2) if external_path(body, call).is_none_or(is_string_split) => {
             Callee::Split

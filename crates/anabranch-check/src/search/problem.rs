@@ -22,6 +22,8 @@ pub(crate) struct SlotTraits {
     pub(crate) may_be_missing: bool,
     /// A call can assign it.
     pub(crate) is_volatile: bool,
+    /// It is a global that other functions assign, so any call is taken to have bound it.
+    pub(crate) is_bound_by_calls: bool,
 }
 
 pub(crate) struct Problem<'p> {

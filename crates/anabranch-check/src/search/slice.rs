@@ -88,6 +88,9 @@ impl Slice {
         let last = self.slots.entry(slot).or_default();
         *last = problem.terrain.node(reader).max(*last);
         self.need(Need::Binding(slot));
+        if problem.traits(slot).is_bound_by_calls {
+            self.need(Need::Calls);
+        }
     }
 
     fn meet(&mut self, problem: &Problem, need: Need) {
@@ -123,10 +126,7 @@ impl Slice {
                 for (inst, operand) in uses.changes(class) {
                     match function.op(inst) {
                         Op::Call(_)
-                            if !matches!(
-                                problem.callee(inst),
-                                Callee::Unknown(_) | Callee::Add
-                            ) => {}
+                            if !problem.callee(inst).changes_operands() => {}
                         op if changes_container(op) => self.need(Need::Understand(inst)),
                         _ => {
                             self.need(Need::Run(inst));

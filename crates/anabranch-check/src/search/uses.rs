@@ -13,7 +13,7 @@ use crate::patterns::{global_name, producer};
 pub(super) fn is_interpreted(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | Truth | Not | Compare(_) | Is | IsNot | In | NotIn | Iter | Next)
-        || matches!(op, IsSequence | IsMapping | Length | Binary(_) | InPlace(_) | GetItem)
+        || matches!(op, IsSequence | IsMapping | MatchClass(..) | Length | Binary(_) | InPlace(_) | GetItem)
         || matches!(op, Unary(UnaryOp::Negate) | GetAttr(_) | SetAttr(_) | DeleteAttr(_))
         || matches!(op, Tuple | List | ListToTuple | Set | Dict | Unpack(_) | ExceptionMatches)
         || changes_container(op)

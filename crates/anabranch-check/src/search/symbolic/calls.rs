@@ -45,13 +45,12 @@ impl Machine<'_> {
                 self.forget_volatile();
                 self.fresh(kind)
             }
-            Callee::Add => {
+            kind @ (Callee::Add | Callee::Extend) => {
                 let receiver = self.receiver(callee);
                 let is_builtin = receiver.is_some_and(|it| self.terms.kind(it) == Kind::Container);
-                match receiver {
-                    Some(receiver) if raises => self.change(receiver),
-                    Some(receiver) => self.fill(receiver),
-                    None => {}
+                if let Some(receiver) = receiver {
+                    let is_filled = (kind == Callee::Add && !raises) || self.truth(receiver) == Term::TRUE;
+                    if is_filled { self.fill(receiver) } else { self.change(receiver) }
                 }
                 if !is_builtin {
                     self.hand_over(arguments);

@@ -51,6 +51,9 @@ impl Machine<'_> {
         if let (true, Some(holds)) = (self.terms.is_condition(a), b.as_bool()) {
             return Some(if holds { a } else { self.negate(a) });
         }
+        if b == Term::NONE && *self.terms.head(a) == Head::NoneUnless {
+            return Some(self.negate(self.terms.arguments(a)[0]));
+        }
         let kinds = [self.terms.kind(a), self.terms.kind(b)];
         let is_unique_against = |unique: Kind, other: Term| {
             unique == Kind::Unique

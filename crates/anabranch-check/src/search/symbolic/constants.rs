@@ -37,8 +37,8 @@ pub(super) fn order(a: &Constant, b: &Constant) -> Option<Ordering> {
     }
 }
 
-pub(super) fn equal(a: &Constant, b: &Constant) -> Option<bool> {
-    // Constants of different families are never equal.
+/// Whether two constants can be neither equal nor put in order, as a string and a number cannot.
+pub(super) fn are_unrelated(a: &Constant, b: &Constant) -> bool {
     let family = |constant: &Constant| match constant {
         Constant::None => Some(0),
         Constant::Ellipsis => Some(1),
@@ -48,9 +48,13 @@ pub(super) fn equal(a: &Constant, b: &Constant) -> Option<bool> {
         Constant::Tuple(_) => Some(5),
         _ => None,
     };
-    match (family(a)?, family(b)?) {
-        (a, b) if a != b => Some(false),
-        (0 | 1, _) => Some(true),
+    family(a).zip(family(b)).is_some_and(|(a, b)| a != b)
+}
+
+pub(super) fn equal(a: &Constant, b: &Constant) -> Option<bool> {
+    match a {
+        _ if are_unrelated(a, b) => Some(false),
+        Constant::None | Constant::Ellipsis => Some(a == b),
         _ => order(a, b).map(Ordering::is_eq),
     }
 }

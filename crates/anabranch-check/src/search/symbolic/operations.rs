@@ -122,6 +122,11 @@ impl Machine<'_> {
                 };
                 test(if matches!(op, Op::Is | Op::In) { condition } else { self.negate(condition) })
             }
+            (Op::MatchClass(0, names), &[subject, class]) if function.names(names).is_empty() => {
+                let matches = self.is_instance(subject, class);
+                sure(self.terms.make(Head::NoneUnless, &[matches]))
+            }
+            (Op::IsSequence, &[subject]) if *self.terms.head(subject) == Head::Sequence => sure(Term::TRUE),
             (Op::IsSequence | Op::IsMapping, &[subject]) => {
                 let protocol = self.terms.constant(op.word().into());
                 sure(self.is_instance(subject, protocol))

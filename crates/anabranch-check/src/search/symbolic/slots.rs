@@ -94,7 +94,7 @@ impl Machine<'_> {
     /// Forgets the values that other functions of the file can assign.
     pub(super) fn forget_volatile(&mut self) {
         for &slot in &self.problem.volatile {
-            if !self.is_unbound(slot) {
+            if !self.is_unbound(slot) || self.problem.traits(slot).is_bound_by_calls {
                 self.bind(slot, Term::ANYTHING);
             }
         }

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use anabranch_ir::{CompareOp, Constant};
 use smallvec::SmallVec;
 
-use super::constants::{equal, identical, is_substring, number, order, satisfies};
+use super::constants::{are_unrelated, equal, identical, is_substring, number, order, satisfies};
 use super::term::{Head, Kind, Term, Terms};
 use crate::patterns::truth;
 
@@ -147,7 +147,7 @@ impl Sample<'_> {
             (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(operand),
             (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
                 // The comparison would have raised.
-                Self::Exactly(Constant::None) => return false,
+                Self::Exactly(value) | Self::Beside(value, _) if are_unrelated(value, bound) => return false,
                 Self::Exactly(value) => order(value, bound).map(|o| satisfies(operator, o)),
                 Self::Beside(value, side) => {
                     order(value, bound).map(|order| satisfies(operator, order.then(side)))

@@ -114,6 +114,8 @@ pub(super) enum Head {
     Sequence,
     /// `[keys…]` The contents of a set or a dict.
     Members,
+    /// `[condition]` The result of a class pattern.
+    NoneUnless,
 
     /// `[start, stop]`, with the step.
     Range(i64),

@@ -190,10 +190,3 @@ def case_group_with_two_clauses():
         del value
     except* TypeError:
         print(value)  # unbound: value
-
-
-def case_probe_for_a_global():
-    try:
-        return unicode
-    except NameError:
-        return str

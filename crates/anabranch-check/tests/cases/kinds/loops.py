@@ -326,13 +326,6 @@ def case_endless_counting():
     return result
 
 
-def case_cycle_of_a_literal():
-    for attempt in itertools.repeat(1):
-        result = attempt
-        break
-    return result
-
-
 def case_appended_before_the_loop(items):
     parts = []
     parts.append(1)

@@ -1,19 +1,23 @@
 //! The rules `unbound` and `possibly-unbound`.
 
-use anabranch_ir::{Block, EdgeKind, Function, FunctionKind, Op, Role, Span, Storage, Visibility};
+mod slots;
+
+use anabranch_ir::{Block, EdgeKind, Role, Span};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
+use self::slots::{is_candidate, slot_traits, starts_unbound};
 use super::Subject;
 use super::undefined_name::Probes;
-use crate::accesses::{Access, Accesses, Action, Slot};
+use crate::accesses::{Access, Action, Slot};
 use crate::body::Body;
 use crate::closures::{self, Inlined};
 use crate::finding::Finding;
 use crate::flow::Flow;
 use crate::module::ScopeId;
+use crate::routes::Exits;
 use crate::rule::Rule;
-use crate::search::{Path, Problem, Read, Search, SlotTraits};
+use crate::search::{Path, Problem, Read, Search};
 use crate::witness;
 
 pub(crate) const UNBOUND: &str = "\
@@ -76,59 +80,18 @@ another file, add it to the setting for such functions.
 pub(crate) fn check(subject: Subject, flow: &mut Flow, findings: &mut Vec<Finding>) {
     let Subject { module, scope, function } = subject;
     let body = Body { module, scope, function, origins: None };
-    flow.solve_bindings(function, |accesses, slot| starts_unbound(function, accesses, slot));
+    flow.solve_bindings(function, |accesses, slot| starts_unbound(body, accesses, slot));
     let has_candidate = flow.accesses.list.iter().any(|it| is_candidate(body, &flow.accesses, it));
     let cells = closures::cells_in_doubt(body, flow, has_candidate);
     if !cells.is_clear() {
         let Inlined { function, origins, follows_every_call } = closures::inline(body, &cells);
         let body = Body { function: &function, origins: Some(&origins), ..body };
         let mut flow = Flow::default();
-        flow.scan(&function, |block| crate::routes::Exits::all(&function, block));
-        flow.solve_bindings(&function, |accesses, slot| starts_unbound(&function, accesses, slot));
+        flow.scan(module, &function, |block| Exits::all(&function, block));
+        flow.solve_bindings(&function, |accesses, slot| starts_unbound(body, accesses, slot));
         examine(body, &flow, follows_every_call, findings);
     } else if has_candidate {
         examine(body, flow, false, findings);
-    }
-}
-
-fn starts_unbound(function: &Function, accesses: &Accesses, slot: Slot) -> bool {
-    let Some(variable) = accesses.variable(slot) else { return accesses.has(slot, Action::Write) };
-    let info = function.variable(variable);
-    info.parameter.is_none() && info.storage != Storage::Free
-}
-
-#[inline]
-fn is_candidate(body: Body, accesses: &Accesses, access: &Access) -> bool {
-    access.may_be_unbound && access.action.needs_value() && fails_if_unbound(body, accesses, access)
-}
-
-/// Whether an access raises if the function itself has not bound its slot.
-fn fails_if_unbound(body: Body, accesses: &Accesses, access: &Access) -> bool {
-    let Body { module, scope, function, .. } = body;
-    if let Some(variable) = accesses.variable(access.slot) {
-        return function.variable(variable).visibility != Visibility::Hidden;
-    }
-    let name = accesses.name(function, access.slot);
-    let is_own_only = || module.global_writers(name).iter().all(|&writer| writer == scope);
-    match function.op(access.inst) {
-        // The namespace of a class has no fallback for `del`.
-        Op::DeleteName(_) if scope != ScopeId::TOP => accesses.has(access.slot, Action::Write),
-        _ if scope == ScopeId::TOP => {
-            !module.is_builtin(name) && is_own_only() && !module.has_hidden_globals()
-        }
-        // Without a value on entry, the name is unbound only after a `del` here.
-        Op::LoadGlobal(_) | Op::DeleteGlobal(_) if !accesses.has(access.slot, Action::Write) => {
-            !module.is_builtin(name) && is_own_only()
-        }
-        _ => {
-            // One global can tell whether an earlier call has assigned another.
-            let mut others = accesses.named_slots().filter(|&(slot, _)| slot != access.slot);
-            let has_state = |(_, other)| !module.global_writers(function.name(other)).is_empty();
-            !module.provides(name)
-                && is_own_only()
-                && !module.has_hidden_globals()
-                && (function.info.kind == FunctionKind::Class || !others.any(has_state))
-        }
     }
 }
 
@@ -138,20 +101,20 @@ fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<
     let mut cannot_raise = FixedBitSet::with_capacity(function.block_count());
     for access in rough.accesses.list.iter().filter(|access| access.ends_block) {
         if !is_candidate(body, &rough.accesses, access)
-            && !may_be_missing(body, &rough.accesses, access.slot)
+            && !rough.accesses.is_unprovided(access.slot)
         {
             cannot_raise.insert(function.block_of(access.inst).index());
         }
     }
     let mut flow = Flow::default();
-    flow.scan(function, |block| {
+    flow.scan(module, function, |block| {
         let mut exits = module.exits(function, block, |inst| body.origin(inst));
         if cannot_raise[block.index()] {
             exits.close(function, block, EdgeKind::Unwind);
         }
         exits
     });
-    flow.solve_bindings(function, |accesses, slot| starts_unbound(function, accesses, slot));
+    flow.solve_bindings(function, |accesses, slot| starts_unbound(body, accesses, slot));
     let accesses = &flow.accesses;
     let mut candidates: Vec<_> =
         accesses.list.iter().filter(|it| is_candidate(body, accesses, it)).collect();
@@ -211,45 +174,6 @@ fn message(rule: Rule, name: &str, is_deleted: bool, action: Action) -> String {
         Rule::Unbound => format!("`{name}` is {verb} before it is assigned"),
         _ => format!("`{name}` may be unbound when it is {verb}"),
     }
-}
-
-fn may_be_missing(Body { module, function, .. }: Body, accesses: &Accesses, slot: Slot) -> bool {
-    let name = accesses.name(function, slot);
-    accesses.variable(slot).is_none() && (!module.provides(name) || name == "WindowsError")
-}
-
-fn slot_traits(
-    body: Body,
-    accesses: &Accesses,
-    candidates: &[&Access],
-    follows_closures: bool,
-) -> Vec<SlotTraits> {
-    let Body { module, scope, function, .. } = body;
-    let mut traits = vec![SlotTraits::default(); accesses.slot_count()];
-    for (slot, name) in accesses.named_slots() {
-        traits[slot.index()].is_volatile = !module.global_writers(function.name(name)).is_empty();
-        traits[slot.index()].may_be_missing = may_be_missing(body, accesses, slot);
-    }
-    // Inlining keeps the ids of the function's own variables.
-    let own = module.function(scope);
-    for variable in own.variables() {
-        let is_shared = match own.variable(variable).storage {
-            Storage::Local => false,
-            Storage::Cell => !follows_closures,
-            Storage::Free => true,
-        };
-        let owner = is_shared.then(|| module.owner(scope, variable)).flatten();
-        traits[variable.index()].is_volatile = owner.is_some_and(|(owner, _)| {
-            module.rebound_by_closures(owner).contains(own.variable_name(variable))
-        });
-    }
-    for candidate in candidates {
-        let traits = &mut traits[candidate.slot.index()];
-        traits.is_doubtful = true;
-        traits.starts_unbound = starts_unbound(function, accesses, candidate.slot);
-        traits.may_be_missing = false;
-    }
-    traits
 }
 
 /// The blocks of one function of the file that a path goes through, since it last entered it.

@@ -1,0 +1,122 @@
+"""The checker against CPython, on random programs. `CHECKER_SEEDS` sets how many."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from checker_programs import generate, runs
+
+SEEDS = range(int(os.environ.get("CHECKER_SEEDS", 150)))
+COMMAND = [os.environ["ANABRANCH"]] if "ANABRANCH" in os.environ else [sys.executable, "-m", "anabranch"]
+UNBOUND = ("unbound", "possibly-unbound")
+LOOP_NOTES = {
+    "the loop runs zero times": "zero",
+    "the loop starts its first round": "first",
+    "the loop runs again": "again",
+    "the loop ends": "ends",
+}
+
+
+def checked(folder, **options):
+    """Each program with its findings."""
+    programs = {f"seed_{seed}.py": (generate(seed, **options), []) for seed in SEEDS}
+    for name, (source, _) in programs.items():
+        (folder / name).write_text(source)
+    arguments = ["check", "--exit-zero", "--output-format=json", "."]
+    output = subprocess.check_output([*COMMAND, *arguments], cwd=folder)
+    for finding in json.loads(output):
+        programs[os.path.basename(finding["path"])][1].append(finding)
+    return list(programs.values())
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    programs = checked(tmp_path_factory.mktemp("programs"))
+    return [(source, findings, {e for run in runs(source) for e in run}) for source, findings in programs]
+
+
+def lines(findings, *rules):
+    return {finding["line"] for finding in findings if finding["rule"] in rules}
+
+
+def test_every_error_that_happens_is_reported(programs):
+    errors = 0
+    for source, findings, events in programs:
+        failed = {event[1] for event in events if event[0] == "unbound"}
+        assert failed <= lines(findings, *UNBOUND), source
+        errors += len(failed)
+    assert errors > len(SEEDS)
+
+
+def test_a_read_called_unbound_never_succeeds(programs):
+    claims = 0
+    for source, findings, _ in programs[::3]:
+        sure = lines(findings, "unbound")
+        claims += len(sure)
+        for run in runs(source) if sure else ():
+            for event, following in zip(run, [*run[1:], None], strict=True):
+                if event[0] == "line" and event[1] in sure:
+                    assert following == ("unbound", event[1]), source
+    assert claims > len(SEEDS) / 20
+
+
+def test_a_line_called_unreachable_never_runs(programs):
+    claims = 0
+    for source, findings, events in programs:
+        for line in lines(findings, "unreachable"):
+            assert ("line", line) not in events, source
+            claims += 1
+    assert claims > len(SEEDS) / 20
+
+
+def test_the_value_of_a_dead_store_changes_nothing(programs):
+    claims = 0
+    for source, findings, _ in programs[::3]:
+        for finding in findings:
+            is_assignment = " = " in source.splitlines()[finding["line"] - 1]
+            if finding["rule"] in ("dead-store", "unused-variable") and is_assignment:
+                spoiled = runs(source, (finding["line"], finding["name"]))
+                assert list(spoiled) == list(runs(source)), source
+                claims += 1
+    assert claims > len(SEEDS) / 20
+
+
+def expected_events(finding):
+    """What a run that follows a witness does, or `None` if the inputs cannot bring it about."""
+    events = []
+    for note in finding["witness"]:
+        line, message = note["line"], note["message"]
+        if message in LOOP_NOTES:
+            events.append(("loop", line, LOOP_NOTES[message]))
+        elif message.endswith((" is true", " is false")):
+            events.append(("test", line, note["column"] - 1, message.endswith("true")))
+        elif message.startswith(("`use(", "`ask(", "`shuffle(")):
+            events.append(("raises", line))
+        elif message.endswith(" raises") and message[1:-8] not in ("u", "v", "w"):
+            return None
+        elif message in ("deleted here", "an exception is raised here"):
+            events.append(("line", line))
+    return [*events, ("unbound", finding["line"])]
+
+
+def follows(run, expected):
+    remaining = iter(run)
+    return all(event in remaining for event in expected)
+
+
+def test_witnesses_replay(tmp_path):
+    outcomes = Counter()
+    for source, findings in checked(tmp_path, exact=True):
+        doubts = [finding for finding in findings if finding["rule"] == "possibly-unbound"]
+        assert all(finding["witness"] for finding in doubts), source
+        pending = [events for events in map(expected_events, doubts) if events]
+        outcomes["needs an operator to raise"] += len(doubts) - len(pending)
+        outcomes["replayed"] += len(pending)
+        for run in runs(source):
+            if not (pending := [events for events in pending if not follows(run, events)]):
+                break
+        assert not pending, source
+    assert outcomes["replayed"] > max(len(SEEDS) / 2, 9 * outcomes["needs an operator to raise"])
