@@ -17,7 +17,12 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(crate) fn scan(&mut self, module: &Module, function: &Function, exits: impl FnMut(Block) -> Exits) {
+    pub(crate) fn scan(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        exits: impl FnMut(Block) -> Exits,
+    ) {
         self.routes.trace(function, exits);
         self.accesses.scan(module, function, &self.routes);
     }

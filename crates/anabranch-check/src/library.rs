@@ -62,8 +62,14 @@ pub(crate) static BUILTINS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
     lists.flat_map(str::split_ascii_whitespace).chain(OS_ERROR_ALIASES).collect()
 });
 
+/// The name, if it is that of a built-in exception class.
+pub(crate) fn exception(name: &str) -> Option<&'static str> {
+    let is_class = name.starts_with(char::is_uppercase) && exception_base(name).is_some();
+    BUILTINS.get(name).copied().filter(|_| is_class)
+}
+
 /// The base of a built-in exception class. That of `BaseException` is empty.
-pub(crate) fn exception_base(class: &str) -> Option<&'static str> {
+fn exception_base(class: &str) -> Option<&'static str> {
     let derives = |derived: &str| derived.split_ascii_whitespace().any(|name| name == class);
     EXCEPTIONS.iter().find(|(_, derived)| derives(derived)).map(|&(base, _)| base)
 }
@@ -72,8 +78,10 @@ pub(crate) fn exception_base(class: &str) -> Option<&'static str> {
 pub(crate) fn catches(handler: &str, class: &str) -> Option<bool> {
     exception_base(handler).and(exception_base(class))?;
     let mut lineage = std::iter::successors(Some(class), |class| exception_base(class));
-    // Exception groups have a second base.
-    (!class.ends_with("Group")).then(|| lineage.any(|ancestor| ancestor == handler))
+    // Groups have a second base, and the `NameError` for a cell may be an `UnboundLocalError`.
+    let is_exact =
+        !class.ends_with("Group") && (handler, class) != ("UnboundLocalError", "NameError");
+    is_exact.then(|| lineage.any(|ancestor| ancestor == handler))
 }
 
 /// Functions that end the program.

@@ -101,3 +101,9 @@ pub(crate) fn has_changing_use(function: &Function, is_container: impl Fn(Value)
             !only_reads && operands.iter().any(|&operand| is_container(operand))
         })
 }
+
+/// Whether a format string starts with plain text, so that formatting it gives a true value.
+pub(crate) fn starts_with_text(format: &Constant) -> bool {
+    let Constant::Str(text) = format else { return false };
+    text.as_bytes().first().is_some_and(|first| !b"%{".contains(first))
+}

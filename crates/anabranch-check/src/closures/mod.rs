@@ -35,7 +35,9 @@ pub(crate) fn cells_in_doubt(body: Body, flow: &Flow, has_candidate: bool) -> Fi
     let is_free = |nested: &Function, variable| nested.variable(variable).storage == Storage::Free;
     let rebound = module.rebound_by_closures(scope);
     let deletes = |nested: &Function| {
-        all_insts(nested).any(|inst| matches!(nested.op(inst), Op::Delete(it) | Op::Clear(it) if is_free(nested, it)))
+        all_insts(nested).any(
+            |inst| matches!(nested.op(inst), Op::Delete(it) | Op::Clear(it) if is_free(nested, it)),
+        )
     };
     let closures_delete = !rebound.is_empty() && function.descendants().any(|it| deletes(it));
     for capture in flow.accesses.list.iter().filter(|access| access.action == Action::Capture) {
@@ -62,7 +64,9 @@ pub(crate) fn cells_in_doubt(body: Body, flow: &Flow, has_candidate: bool) -> Fi
             })
         };
         let is_written = |name: &str| rebound.contains(name) || is_changed(name);
-        let flags = function.variables().filter(|&it| is_cell(it) && is_written(function.variable_name(it)));
+        let flags = function
+            .variables()
+            .filter(|&it| is_cell(it) && is_written(function.variable_name(it)));
         flags.for_each(|variable| cells.grow_and_insert(variable.index()));
     }
     cells

@@ -45,7 +45,8 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
             || !module.global_writers(name).is_empty()
             || module.has_hidden_globals()
     };
-    let undefined: Vec<_> = accesses.unprovided.iter().copied().filter(|&slot| !is_defined(slot)).collect();
+    let undefined: Vec<_> =
+        accesses.unprovided.iter().copied().filter(|&slot| !is_defined(slot)).collect();
     if undefined.is_empty() {
         return;
     }

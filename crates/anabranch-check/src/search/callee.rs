@@ -6,7 +6,7 @@ use super::symbolic::Kind;
 use crate::body::Body;
 use crate::library;
 use crate::module::Referent;
-use crate::patterns::{global_name, producer};
+use crate::patterns::{global_name, producer, starts_with_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Callee {
@@ -17,7 +17,7 @@ pub(super) enum Callee {
     /// It also gives the same result for the same arguments.
     Pure(Name, Kind),
     /// A built-in exception class.
-    Exception(Name),
+    Exception(&'static str),
     Bool,
     Length,
     IsInstance,
@@ -84,7 +84,7 @@ fn builtin(text: &str, name: Name, positional: usize, is_plain: bool) -> Option<
         ("object", 0) => Callee::Harmless(Kind::Unique),
         ("dict" | "bytearray", _) => Callee::Harmless(Kind::Container),
         ("print" | "locals" | "globals" | "vars" | "dir", _) => Callee::Harmless(Kind::Unknown),
-        _ if library::exception_base(text).is_some() => Callee::Exception(name),
+        _ if text.starts_with(char::is_uppercase) => Callee::Exception(library::exception(text)?),
         _ => {
             let kind = match text {
                 "int" | "ord" | "id" | "hash" => Kind::Int(None),
@@ -109,10 +109,12 @@ fn method(
     is_plain: bool,
 ) -> Option<Callee> {
     let function = body.function;
+    let receiver = producer(function, function.operands(call)[0])
+        .and_then(|(_, it)| function.constant_of(it[0]));
     let first = positional.first().and_then(|&value| function.constant_of(value));
     Some(match (function.name(name), positional.len()) {
         ("append" | "appendleft" | "add", 1) | ("insert", 2) => Callee::Add,
-("extend" | "update" | "sort" | "reverse", _) => Callee::Extend,
+        ("extend" | "update" | "sort" | "reverse", _) => Callee::Extend,
         ("items" | "keys" | "values", 0) => Callee::Over(Kind::Object),
         ("split" | "rsplit", 1 | 2) if external_path(body, call).is_none_or(is_string_split) => {
             Callee::Split
@@ -126,6 +128,7 @@ fn method(
         ("get", 1 | 2) if matches!(first, Some(Constant::Str(_))) => {
             Callee::Harmless(Kind::Unknown)
         }
+        ("format", _) if receiver.is_some_and(starts_with_text) => Callee::Harmless(Kind::Filled),
         ("split" | "rsplit" | "splitlines" | "partition" | "rpartition" | "format" | "copy", _) => {
             Callee::Harmless(Kind::Object)
         }

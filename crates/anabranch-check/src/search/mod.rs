@@ -181,6 +181,9 @@ impl Explorer<'_> {
             let size = slice.size();
             slice.extend(self.problem, conflicts);
             if slice.size() == size {
+                slice.deepen(self.problem, &path.steps);
+            }
+            if slice.size() == size {
                 // A fact shaped a value, rather than taking part in the conflict itself.
                 let ends = path.steps.iter().filter_map(|step| function.terminator(step.block));
                 slice.extend(

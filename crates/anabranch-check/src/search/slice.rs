@@ -5,11 +5,10 @@
 use anabranch_ir::{Block, Inst, Name, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Problem;
 use super::callee::Callee;
-use super::symbolic::Liveness;
 use super::uses::{AliasClass, changes_container, handles_exception, is_interpreted};
-use crate::accesses::Slot;
+use super::{Problem, Step};
+use crate::accesses::{Action, Slot};
 use crate::patterns::producer;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,10 +36,6 @@ pub(super) struct Slice {
     pub(super) insts: Vec<Inst>,
     /// The blocks whose edges pass a wanted value.
     pub(super) senders: Vec<Block>,
-    /// The node of the last use of each wanted value.
-    values: FxHashMap<Value, u32>,
-    /// The node of the last read of each slot.
-    slots: FxHashMap<Slot, u32>,
 }
 
 impl Slice {
@@ -49,12 +44,11 @@ impl Slice {
     }
 
     pub(super) fn wants(&self, value: Value) -> bool {
-        self.values.contains_key(&value)
+        self.met.contains(&Need::Value(value))
     }
 
-    /// Whether it matters what a slot holds.
-    pub(super) fn follows(&self, slot: Slot) -> bool {
-        self.met.contains(&Need::Holding(slot))
+    pub(super) fn follows_exceptions(&self) -> bool {
+        self.met.contains(&Need::Exceptions)
     }
 
     pub(super) fn understands(&self, inst: Inst) -> bool {
@@ -69,24 +63,37 @@ impl Slice {
         }
     }
 
+    /// Adds the assignments whose values the slice reads along a path.
+    pub(super) fn deepen(&mut self, problem: &Problem, path: &[Step]) {
+        let function = problem.body.function;
+        let mut last_writes = FxHashMap::default();
+        let mut feeding = Vec::new();
+        for &inst in path.iter().flat_map(|step| function.insts(step.block)) {
+            match problem.flow.accesses.of(function.op(inst)) {
+                Some((slot, Action::Write)) => _ = last_writes.insert(slot, inst),
+                Some((slot, _)) if function.result(inst).is_some_and(|it| self.wants(it)) => {
+                    feeding.extend(last_writes.get(&slot));
+                }
+                _ => {}
+            }
+        }
+        self.extend(problem, feeding);
+    }
+
     fn need(&mut self, need: Need) {
         if self.met.insert(need) {
             self.pending.push(need);
         }
     }
 
-    fn want(&mut self, problem: &Problem, value: Value, user: Block) {
+    fn want(&mut self, problem: &Problem, value: Value) {
         // The machine reads a constant from its instruction.
         if problem.body.function.constant_of(value).is_none() {
-            let last = self.values.entry(value).or_default();
-            *last = problem.terrain.node(user).max(*last);
             self.need(Need::Value(value));
         }
     }
 
-    fn read(&mut self, problem: &Problem, slot: Slot, reader: Block) {
-        let last = self.slots.entry(slot).or_default();
-        *last = problem.terrain.node(reader).max(*last);
+    fn read(&mut self, problem: &Problem, slot: Slot) {
         self.need(Need::Binding(slot));
         if problem.traits(slot).is_bound_by_calls {
             self.need(Need::Calls);
@@ -101,7 +108,7 @@ impl Slice {
             Need::Value(value) => {
                 for &(sender, argument) in uses.arguments.get(&value).into_iter().flatten() {
                     self.senders.push(sender);
-                    self.want(problem, argument, sender);
+                    self.want(problem, argument);
                 }
                 let Some(inst) = function.defining_inst(value) else { return };
                 self.need(Need::Understand(inst));
@@ -113,9 +120,14 @@ impl Slice {
                 uses.writes[slot.index()].iter().for_each(|&it| self.need(Need::Run(it)))
             }
             Need::Holding(slot) => {
-                for &write in &uses.writes[slot.index()] {
-                    if let Some(&value) = function.operands(write).first() {
-                        self.want(problem, value, function.block_of(write));
+                // Other values multiply the states, so they wait until a path shows a need.
+                let writes = &uses.writes[slot.index()];
+                let is_constant = |value: &Value| function.constant_of(*value).is_some();
+                for &write in writes {
+                    if writes.len() == 1
+                        || function.operands(write).first().is_some_and(is_constant)
+                    {
+                        self.need(Need::Understand(write));
                     }
                 }
                 if problem.traits(slot).is_volatile {
@@ -123,16 +135,21 @@ impl Slice {
                 }
             }
             Need::Contents(class) => {
+                let mut can_change = false;
                 for (inst, operand) in uses.changes(class) {
                     match function.op(inst) {
-                        Op::Call(_)
-                            if !problem.callee(inst).changes_operands() => {}
+                        Op::Call(_) if !problem.callee(inst).changes_operands() => continue,
                         op if changes_container(op) => self.need(Need::Understand(inst)),
                         _ => {
                             self.need(Need::Run(inst));
-                            self.want(problem, operand, function.block_of(inst));
+                            self.want(problem, operand);
                         }
                     }
+                    can_change = true;
+                }
+                // A change under one name must be seen under the others.
+                for store in uses.aliasing_stores(class).filter(|_| can_change) {
+                    self.need(Need::Understand(store));
                 }
             }
             Need::Attribute(name) => {
@@ -140,7 +157,13 @@ impl Slice {
                 writes.for_each(|&write| self.need(Need::Understand(write)));
             }
             Need::Exceptions => {
-                uses.exception_handling.iter().for_each(|&inst| self.need(Need::Understand(inst)));
+                let accesses = problem.flow.accesses.list.iter();
+                let failing = accesses
+                    .filter(|it| it.ends_block && it.may_be_unbound && it.action.needs_value());
+                for inst in uses.exception_handling.iter().copied().chain(failing.map(|it| it.inst))
+                {
+                    self.need(Need::Understand(inst));
+                }
             }
             Need::Calls => uses.calls.iter().for_each(|&call| self.need(Need::Run(call))),
         }
@@ -148,21 +171,21 @@ impl Slice {
 
     fn understand(&mut self, problem: &Problem, inst: Inst) {
         let function = problem.body.function;
-        let (op, operands, block) =
-            (function.op(inst), function.operands(inst), function.block_of(inst));
+        let (op, operands) = (function.op(inst), function.operands(inst));
         self.need(Need::Run(inst));
         if let Some((slot, _)) = problem.flow.accesses.of(op) {
-            return self.read(problem, slot, block);
+            operands.iter().for_each(|&stored| self.want(problem, stored));
+            return self.read(problem, slot);
         }
         if let Some(slot) = problem.implicit_read(inst) {
-            self.read(problem, slot, block);
+            self.read(problem, slot);
             return self.need(Need::Holding(slot));
         }
         let is_call = matches!(op, Op::Call(_)) && problem.callee(inst).is_interpreted();
         if !is_call && !is_interpreted(op) {
             return;
         }
-        operands.iter().for_each(|&operand| self.want(problem, operand, block));
+        operands.iter().for_each(|&operand| self.want(problem, operand));
         let is_constant = |&value: &Value| function.constant_of(value).is_some();
         let observed = match op {
             Op::GetAttr(_)
@@ -197,37 +220,5 @@ impl Slice {
         for &object in observed.iter().filter(|object| !is_constant(object)) {
             self.need(Need::Contents(problem.uses.class(object)));
         }
-    }
-}
-
-/// What a slice can still read at the start of a node.
-pub(super) struct LiveAt<'l> {
-    pub(super) problem: &'l Problem<'l>,
-    pub(super) slice: &'l Slice,
-    pub(super) node: u32,
-}
-
-impl LiveAt<'_> {
-    fn can_reach(&self, last: Option<&u32>) -> bool {
-        last.is_some_and(|&last| last >= self.problem.terrain.horizons[self.node as usize])
-    }
-}
-
-impl Liveness for LiveAt<'_> {
-    fn slot(&self, slot: Slot) -> bool {
-        self.can_reach(self.slice.slots.get(&slot))
-    }
-
-    fn value(&self, value: Value) -> bool {
-        let (function, terrain) = (self.problem.body.function, &self.problem.terrain);
-        let here = terrain.block(self.node);
-        self.can_reach(self.slice.values.get(&value))
-            && match function.definition(value) {
-                anabranch_ir::Definition::Parameter(block) => terrain.dominates(block, here),
-                anabranch_ir::Definition::Result(inst) => {
-                    function.block_of(inst) != here
-                        && terrain.dominates(function.block_of(inst), here)
-                }
-            }
     }
 }

@@ -11,9 +11,10 @@ use anabranch_ir::{Edge, EdgeKind, Function, Inst, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::slice::{LiveAt, Slice};
-use super::symbolic::{Machine, Memory, State};
+use super::slice::Slice;
+use super::symbolic::{Holder, Machine, Memory, State};
 use super::{Budget, OutOfBudget, Problem, Read, Step};
+use crate::accesses::Action;
 
 /// A block of the sparse graph.
 struct Stop {
@@ -26,6 +27,8 @@ struct Stop {
     next: SmallVec<[u32; 2]>,
     /// The nearest stop that dominates this one.
     parent: u32,
+    /// Sorted. What the slice may read from the start of this stop on.
+    live: SmallVec<[Holder; 4]>,
 }
 
 pub(super) struct SparseGraph<'g> {
@@ -75,7 +78,14 @@ impl<'g> SparseGraph<'g> {
         for node in nodes {
             let parent = if node == 0 { 0 } else { graph.stop_above(node) };
             let (insts, next) = (SmallVec::new(), SmallVec::new());
-            graph.stops.push(Stop { node, insts, is_decisive: false, next, parent });
+            graph.stops.push(Stop {
+                node,
+                insts,
+                is_decisive: false,
+                next,
+                parent,
+                live: SmallVec::new(),
+            });
         }
         for node in decisive {
             let stop = graph.stop_above(node);
@@ -97,7 +107,59 @@ impl<'g> SparseGraph<'g> {
                 }
             }
         }
+        graph.find_live(budget)?;
         Ok(graph)
+    }
+
+    /// Walks back from each read to the writes that can reach it.
+    fn find_live(&mut self, budget: &mut Budget) -> Result<(), OutOfBudget> {
+        let (problem, function) = (self.problem, self.problem.body.function);
+        let mut previous = vec![SmallVec::<[u32; 2]>::new(); self.stops.len()];
+        let (mut reads, mut writes) = (Vec::new(), FxHashSet::default());
+        for (index, stop) in (0..).zip(&self.stops) {
+            stop.next.iter().for_each(|&next| previous[next as usize].push(index));
+            let block = problem.terrain.block(stop.node);
+            let mut read = |holder, writes: &FxHashSet<_>| {
+                reads.extend(Some((holder, index)).filter(|read| !writes.contains(read)));
+            };
+            for &inst in &stop.insts {
+                let operands = function.operands(inst).iter().filter(|&&it| self.slice.wants(it));
+                operands.for_each(|&operand| read(Holder::Value(operand), &writes));
+                problem
+                    .implicit_read(inst)
+                    .into_iter()
+                    .for_each(|it| read(Holder::Slot(it), &writes));
+                match problem.flow.accesses.of(function.op(inst)) {
+                    Some((slot, Action::Write | Action::Clear)) => {
+                        _ = writes.insert((Holder::Slot(slot), index))
+                    }
+                    Some((slot, _)) => read(Holder::Slot(slot), &writes),
+                    None => {}
+                }
+                writes.extend(function.results(inst).map(|result| (Holder::Value(result), index)));
+            }
+            let arguments = function.edges(block).iter().flat_map(|edge| function.arguments(edge));
+            arguments
+                .filter(|&&it| self.slice.wants(it))
+                .for_each(|&it| read(Holder::Value(it), &writes));
+        }
+        // The last holder is walked first and in full, so each stop's list comes out reversed.
+        reads.sort_unstable();
+        while let Some((holder, index)) = reads.pop() {
+            let stop = &mut self.stops[index as usize];
+            if stop.live.last() == Some(&holder) {
+                continue;
+            }
+            stop.live.push(holder);
+            let parameters = function.block_parameters(problem.terrain.block(stop.node));
+            if !matches!(holder, Holder::Value(value) if parameters.contains(&value)) {
+                let before = previous[index as usize].iter().map(|&before| (holder, before));
+                budget.spend(1 + before.len() / 4)?;
+                reads.extend(before.filter(|read| !writes.contains(read)));
+            }
+        }
+        self.stops.iter_mut().for_each(|stop| stop.live.reverse());
+        Ok(())
     }
 
     /// The nearest stop that dominates a node, which is the last one on every path to it.
@@ -126,16 +188,23 @@ impl<'g> SparseGraph<'g> {
         // Each arrival at a stop: the state, and the arrival and the edge that it came from.
         let mut arrivals = vec![(0, State::default(), None::<(usize, Option<usize>)>)];
         let mut queue = BinaryHeap::from([Reverse((0, 0))]);
-        let mut seen = FxHashSet::default();
+        let mut seen = FxHashMap::<_, SmallVec<[State; 1]>>::default();
         'arrivals: while let Some(Reverse((distance, arrival))) = queue.pop() {
             let index = arrivals[arrival].0;
             let stop = &self.stops[index as usize];
             machine.state = std::mem::take(&mut arrivals[arrival].1);
             budget.spend(1 + stop.insts.len() + machine.state.size() + machine.take_effort())?;
-            machine.collect(&LiveAt { problem, slice, node: stop.node });
-            let is_join = terrain.graph.predecessors(stop.node).len() > 1;
-            if is_join && !seen.insert((index, machine.state.clone())) {
+            if !can_unbind && stop.live.binary_search(&Holder::Slot(read.slot)).is_err() {
                 continue;
+            }
+            machine.collect(&stop.live);
+            if terrain.graph.predecessors(stop.node).len() > 1 {
+                let alike = seen.entry((index, machine.state.fingerprint())).or_default();
+                budget.spend(alike.len() / 4)?;
+                if alike.iter().any(|earlier| earlier.subsumes(&machine.state)) {
+                    continue;
+                }
+                alike.push(machine.state.clone());
             }
             let block = terrain.block(stop.node);
             let last = function.terminator(block);

@@ -13,7 +13,7 @@ pub(crate) struct Terrain<'t> {
     pub(super) dominators: DominatorTree,
     /// Each node's place in a preorder walk of the dominator tree.
     pub(super) ranks: Vec<u32>,
-    /// The earliest node that each one can reach. What is last read before that is dead.
+    /// The earliest node that each one can reach.
     pub(super) horizons: Vec<u32>,
     /// The nearest dominator of each node that is entered only by tests.
     guards: Vec<Option<u32>>,

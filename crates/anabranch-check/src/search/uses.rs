@@ -1,6 +1,6 @@
 //! Tables of what uses each value, and of what can change it.
 
-use anabranch_ir::{Block, Function, Inst, Name, Op, UnaryOp, Value};
+use anabranch_ir::{Block, Constant, Function, Inst, Name, Op, UnaryOp, Value};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,9 +13,15 @@ use crate::patterns::{global_name, producer};
 pub(super) fn is_interpreted(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | Truth | Not | Compare(_) | Is | IsNot | In | NotIn | Iter | Next)
-        || matches!(op, IsSequence | IsMapping | MatchClass(..) | Length | Binary(_) | InPlace(_) | GetItem)
+        || matches!(
+            op,
+            IsSequence | IsMapping | MatchClass(..) | Length | Binary(_) | InPlace(_) | GetItem
+        )
         || matches!(op, Unary(UnaryOp::Negate) | GetAttr(_) | SetAttr(_) | DeleteAttr(_))
-        || matches!(op, Tuple | List | ListToTuple | Set | Dict | Unpack(_) | ExceptionMatches)
+        || matches!(
+            op,
+            Tuple | List | ListToTuple | Set | Dict | Slice | Unpack(_) | ExceptionMatches
+        )
         || changes_container(op)
         || handles_exception(op)
 }
@@ -35,6 +41,11 @@ pub(super) fn handles_exception(op: Op) -> bool {
 fn hands_over(op: Op) -> bool {
     use Op::*;
     matches!(op, Call(_) | CallSpread | CallExit | Yield | YieldFrom | Await(_) | AsyncNext)
+}
+
+fn is_slice(function: &Function, key: Value) -> bool {
+    matches!(producer(function, key), Some((Op::Slice, _)))
+        || matches!(function.constant_of(key), Some(Constant::Slice(_)))
 }
 
 /// Values that may be one object, or one inside the other.
@@ -59,6 +70,8 @@ pub(super) struct Uses {
     aliases: Vec<u32>,
     /// Sorted. Each instruction that may change an object, and the operand that leads to it.
     changes: Vec<(AliasClass, Inst, Value)>,
+    /// Sorted. The stores of objects that may have another name.
+    aliasing_stores: Vec<(AliasClass, Inst)>,
 }
 
 impl Uses {
@@ -124,6 +137,24 @@ impl Uses {
             uses.changes.extend(classes.into_iter().map(|class| (class, inst, operand)));
         }
         uses.changes.sort_unstable();
+        for store in flow.accesses.list.iter().filter(|access| access.action == Action::Write) {
+            let value = function.operands(store.inst)[0];
+            let is_new = match producer(function, value) {
+                Some((Op::Const(_), _)) => continue,
+                Some((Op::Call(_), operands)) => {
+                    global_name(function, operands[0]) != Some("super")
+                }
+                Some((Op::GetItem, operands)) => is_slice(function, operands[1]),
+                Some((op, _)) => {
+                    matches!(op, Op::Binary(_) | Op::Concat | Op::Format(_) | Op::CallSpread)
+                }
+                None => false,
+            };
+            if !is_new || uses.counts[value.index()] > 1 {
+                uses.aliasing_stores.push((uses.class(value), store.inst));
+            }
+        }
+        uses.aliasing_stores.sort_unstable();
         uses
     }
 
@@ -168,12 +199,13 @@ impl Uses {
             (Op::SetAttr(name), _) => {
                 return self.unite(function, operands[1], names + name.index());
             }
-            (Op::SetItem | Op::ListAppend | Op::ListExtend, _) => {
+            (Op::SetItem | Op::ListAppend | Op::ListExtend | Op::SetAdd, _) => {
                 return self.unite(function, operands[operands.len() - 1], operands[0].index());
             }
             (Op::Tuple | Op::List | Op::ListToTuple | Op::Unpack(_) | Op::Iter | Op::Next, _) => {
                 operands
             }
+            (Op::GetItem, _) if is_slice(function, operands[1]) => return,
             (Op::GetItem | Op::InPlace(_), _) => &operands[..1],
             (Op::Call(_), Some(result)) => match (global_name(function, operands[0]), receiver) {
                 (Some("enumerate" | "zip"), _) => &operands[1..],
@@ -217,8 +249,10 @@ impl Uses {
         from.iter().take_while(move |change| change.0 == class).map(|change| (change.1, change.2))
     }
 
-    pub(super) fn is_used_once(&self, value: Value) -> bool {
-        self.counts[value.index()] == 1
+    pub(super) fn aliasing_stores(&self, class: AliasClass) -> impl Iterator<Item = Inst> {
+        let stores = &self.aliasing_stores;
+        let from = &stores[stores.partition_point(|store| store.0 < class)..];
+        from.iter().take_while(move |store| store.0 == class).map(|store| store.1)
     }
 
     pub(super) fn is_called(&self, value: Value) -> bool {

@@ -2,7 +2,7 @@
 
 mod slots;
 
-use anabranch_ir::{Block, EdgeKind, Role, Span};
+use anabranch_ir::{Block, EdgeKind, Inst, Op, Role, Span};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
@@ -142,6 +142,7 @@ fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<
         let is_global = accesses.variable(slot).is_none();
         if !module.settings.rules.contains(rule)
             || (is_global && probes.covers(function, copies[0].inst, name))
+            || (is_global && !is_sure && is_trusted(body, copies[0]))
             || function.origin(copies[0].inst).role == Role::Implicit
         {
             continue;
@@ -165,6 +166,20 @@ fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<
         }
         findings.push(finding);
     }
+}
+
+/// Whether doubt about a name of a module or class body is left to the author. Such code runs on
+/// every import, so what goes wrong there depends on the platform and on what is installed.
+fn is_trusted(body: Body, access: &Access) -> bool {
+    let function = body.function;
+    let (Op::LoadName(name) | Op::DeleteName(name)) = function.op(access.inst) else {
+        return false;
+    };
+    let is_optional =
+        |&store: &Inst| matches!(function.origin(store).role, Role::Import | Role::Definition);
+    let stores = || body.module.definitions(body.scope).of_name(name).iter();
+    // A `del` there tidies up after a loop over a table.
+    body.origins.is_none() && (access.action == Action::Delete || stores().all(is_optional))
 }
 
 fn message(rule: Rule, name: &str, is_deleted: bool, action: Action) -> String {

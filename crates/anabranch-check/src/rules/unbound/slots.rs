@@ -21,14 +21,19 @@ pub(super) fn starts_unbound(body: Body, accesses: &Accesses, slot: Slot) -> boo
 
 /// Whether it falls to this function to give a first value to a global that the module lacks.
 /// Otherwise it relies on the order of calls, which the file does not show.
-fn is_created_here(Body { module, scope, function, .. }: Body, accesses: &Accesses, slot: Slot) -> bool {
+fn is_created_here(
+    Body { module, scope, function, .. }: Body,
+    accesses: &Accesses,
+    slot: Slot,
+) -> bool {
     let writers = module.global_writers(accesses.name(function, slot));
     let is_self_or_callee = |&writer: &ScopeId| {
         let name = function.find_name(&module.function(writer).info.qualname);
         writer == scope || name.is_some_and(|name| accesses.slot_of_name(name).is_some())
     };
     // One global can tell whether an earlier call has assigned another.
-    let is_state = |(other, name)| other != slot && !module.global_writers(function.name(name)).is_empty();
+    let is_state =
+        |(other, name)| other != slot && !module.global_writers(function.name(name)).is_empty();
     !writers.is_empty()
         && writers.iter().all(is_self_or_callee)
         && !accesses.named_slots().any(is_state)
@@ -41,12 +46,17 @@ pub(super) fn is_candidate(body: Body, accesses: &Accesses, access: &Access) -> 
 }
 
 /// Whether an access can succeed although the function itself has not bound its slot.
-fn has_fallback(Body { module, scope, function, .. }: Body, accesses: &Accesses, access: &Access) -> bool {
+fn has_fallback(
+    Body { module, scope, function, .. }: Body,
+    accesses: &Accesses,
+    access: &Access,
+) -> bool {
     if let Some(variable) = accesses.variable(access.slot) {
         return function.variable(variable).visibility == Visibility::Hidden;
     }
     let name = accesses.name(function, access.slot);
-    let is_set_elsewhere = || !module.global_writers(name).is_empty() || module.has_hidden_globals();
+    let is_set_elsewhere =
+        || !module.global_writers(name).is_empty() || module.has_hidden_globals();
     match (function.info.kind, function.op(access.inst)) {
         _ if scope == ScopeId::TOP => module.is_builtin(name) || is_set_elsewhere(),
         (FunctionKind::Class, Op::DeleteName(_)) => false,
@@ -55,7 +65,12 @@ fn has_fallback(Body { module, scope, function, .. }: Body, accesses: &Accesses,
     }
 }
 
-pub(super) fn slot_traits(body: Body, accesses: &Accesses, candidates: &[&Access], follows_closures: bool) -> Vec<SlotTraits> {
+pub(super) fn slot_traits(
+    body: Body,
+    accesses: &Accesses,
+    candidates: &[&Access],
+    follows_closures: bool,
+) -> Vec<SlotTraits> {
     let Body { module, scope, function, .. } = body;
     let mut traits = vec![SlotTraits::default(); accesses.slot_count()];
     for (slot, name) in accesses.named_slots() {
@@ -76,7 +91,8 @@ pub(super) fn slot_traits(body: Body, accesses: &Accesses, candidates: &[&Access
             Storage::Free => true,
         };
         let owner = is_shared.then(|| module.owner(scope, variable)).flatten();
-        let is_rebound = |(owner, _)| module.rebound_by_closures(owner).contains(own.variable_name(variable));
+        let is_rebound =
+            |(owner, _)| module.rebound_by_closures(owner).contains(own.variable_name(variable));
         traits[variable.index()].is_volatile = owner.is_some_and(is_rebound);
     }
     for candidate in candidates {

@@ -7,13 +7,13 @@ use super::term::{Head, Kind, Term};
 use super::{Machine, Outcome};
 use crate::search::callee::Callee;
 
-impl Machine<'_> {
+impl<'m> Machine<'m> {
     /// The name of the builtin that a term is.
-    pub(super) fn builtin_name(&self, term: Term) -> Option<Name> {
+    pub(super) fn builtin_name(&self, term: Term) -> Option<&'m str> {
         let Head::Global(slot, _) = *self.terms.head(term) else { return None };
         let body = self.problem.body;
-        let name = self.problem.flow.accesses.name(body.function, slot);
-        body.function.find_name(name).filter(|_| body.module.is_unshadowed(name))
+        Some(self.problem.flow.accesses.name(body.function, slot))
+            .filter(|name| body.module.is_unshadowed(name))
     }
 
     /// The object whose method a callee is.
@@ -49,7 +49,8 @@ impl Machine<'_> {
                 let receiver = self.receiver(callee);
                 let is_builtin = receiver.is_some_and(|it| self.terms.kind(it) == Kind::Container);
                 if let Some(receiver) = receiver {
-                    let is_filled = (kind == Callee::Add && !raises) || self.truth(receiver) == Term::TRUE;
+                    let is_filled =
+                        (kind == Callee::Add && !raises) || self.truth(receiver) == Term::TRUE;
                     if is_filled { self.fill(receiver) } else { self.change(receiver) }
                 }
                 if !is_builtin {

@@ -159,9 +159,9 @@ impl Machine<'_> {
             };
             return Some(own == function.name(class));
         }
-        let handler = function.name(self.builtin_name(class)?);
+        let handler = self.builtin_name(class)?;
         match self.terms.kind(object) {
-            Kind::Exception(Some(raised)) => library::catches(handler, function.name(raised)),
+            Kind::Exception(Some(raised)) => library::catches(handler, raised),
             Kind::Exception(None) => (handler == "BaseException").then_some(true),
             _ => None,
         }

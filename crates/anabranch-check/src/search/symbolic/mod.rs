@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::state::Place;
-pub(super) use self::state::{Liveness, State};
+pub(super) use self::state::{Holder, State};
 pub(super) use self::term::Kind;
 use self::term::{Head, Term, Terms};
 use super::Problem;
@@ -116,14 +116,14 @@ impl<'m> Machine<'m> {
                 passed.push((parameter, self.raw_value(argument)));
             }
         }
-        self.consume(function.arguments(edge));
+
         for (parameter, term) in passed {
             self.define(parameter, term);
         }
     }
 
     /// Reduces the state to what can still matter.
-    pub(super) fn collect(&mut self, live: &impl Liveness) {
+    pub(super) fn collect(&mut self, live: &[Holder]) {
         self.state.collect(self.terms, live);
         self.state.places.retain(|place, &mut term| match *place {
             Place::Slot(slot) => term != self.problem.initial_binding(slot),
@@ -132,15 +132,13 @@ impl<'m> Machine<'m> {
     }
 
     fn wants(&self, value: Value) -> bool {
-        match self.mode {
-            Mode::Search(slice) => slice.wants(value),
-            Mode::Replay { .. } => true,
-        }
+        self.follows(|slice| slice.wants(value))
     }
 
-    fn follows(&self, slot: Slot) -> bool {
+    /// Whether the slice has what it needs to follow something. A replay follows everything.
+    fn follows(&self, has_it: impl FnOnce(&Slice) -> bool) -> bool {
         match self.mode {
-            Mode::Search(slice) => slice.follows(slot),
+            Mode::Search(slice) => has_it(slice),
             Mode::Replay { .. } => true,
         }
     }
@@ -149,13 +147,6 @@ impl<'m> Machine<'m> {
         if self.wants(value) {
             let term = if self.terms.weight(term) > MAX_WEIGHT { self.like(term) } else { term };
             self.state.places.insert(Place::Value(value), term);
-        }
-    }
-
-    /// Drops the values that have had their only use.
-    fn consume(&mut self, values: &[Value]) {
-        for &value in values.iter().filter(|&&value| self.problem.uses.is_used_once(value)) {
-            self.state.places.remove(&Place::Value(value));
         }
     }
 

@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use super::state::Place;
 use super::term::{Head, Kind, Term};
 use super::{Conflict, Machine, Outcome, constants};
+use crate::library;
+use crate::patterns::{starts_with_text, truth};
 use crate::search::uses::is_interpreted;
 
 /// A counter in a loop is exact up to this size, and then only known to be at least as large.
@@ -41,7 +43,7 @@ impl Machine<'_> {
         for result in function.results(inst) {
             self.state.places.remove(&Place::Value(result));
         }
-        let outcome = match self.problem.flow.accesses.of(op) {
+        match self.problem.flow.accesses.of(op) {
             Some((slot, action)) => self.access(slot, action, raises),
             None => self.evaluate(op, operands, exit).and_then(|evaluated| {
                 if let (Some(value), Some(term), false) =
@@ -51,11 +53,7 @@ impl Machine<'_> {
                 }
                 if raises && !evaluated.can_raise { Err(Conflict) } else { Ok(()) }
             }),
-        };
-        if op != Op::Next {
-            self.consume(operands);
         }
-        outcome
     }
 
     fn values(&mut self, values: impl IntoIterator<Item = Value>) -> SmallVec<[Term; 4]> {
@@ -81,7 +79,13 @@ impl Machine<'_> {
                 NOTHING
             }
             Op::MakeFunction(_) => sure(self.fresh(Kind::Unique)),
-            Op::Concat => sure(self.fresh(Kind::Immutable)),
+            Op::Concat => {
+                let function = self.problem.body.function;
+                let has_text = operands
+                    .iter()
+                    .any(|&part| function.constant_of(part).and_then(truth) == Some(true));
+                sure(self.fresh(if has_text { Kind::Filled } else { Kind::Immutable }))
+            }
             Op::Format(_) => risky(self.fresh(Kind::Immutable)),
             Op::Import(..) => risky(self.fresh(Kind::Object)),
             Op::ListToTuple => sure(self.value(operands[0])),
@@ -126,7 +130,9 @@ impl Machine<'_> {
                 let matches = self.is_instance(subject, class);
                 sure(self.terms.make(Head::NoneUnless, &[matches]))
             }
-            (Op::IsSequence, &[subject]) if *self.terms.head(subject) == Head::Sequence => sure(Term::TRUE),
+            (Op::IsSequence, &[subject]) if *self.terms.head(subject) == Head::Sequence => {
+                sure(Term::TRUE)
+            }
             (Op::IsSequence | Op::IsMapping, &[subject]) => {
                 let protocol = self.terms.constant(op.word().into());
                 sure(self.is_instance(subject, protocol))
@@ -172,18 +178,14 @@ impl Machine<'_> {
                 self.append(container, item);
                 NOTHING
             }
-            (Op::ListExtend | Op::SetUpdate, &[container, more]) => self.extend(container, more),
-            (
-                Op::SetItem
-                | Op::DeleteItem
-                | Op::DictUpdate
-                | Op::MergeKeywords
-                | Op::GetSpecial(_),
-                _,
-            ) => {
+            (Op::ListExtend | Op::SetUpdate | Op::DictUpdate, &[container, more]) => {
+                self.extend(container, more)
+            }
+            (Op::SetItem | Op::DeleteItem | Op::MergeKeywords | Op::GetSpecial(_), _) => {
                 operands.iter().take(2).for_each(|&operand| self.change(operand));
                 NOTHING
             }
+            (Op::Slice, _) => sure(self.terms.make(Head::Slice, operands)),
             (Op::Tuple, _) => sure(self.tuple(operands)),
             (Op::List, _) => sure(self.container(Head::Sequence, operands)),
             (Op::Set | Op::Dict, _) => {
@@ -217,7 +219,7 @@ impl Machine<'_> {
             (Op::Raise | Op::Reraise, _) if exit == EdgeKind::Unwind => {
                 let raised = operands.first().or(self.state.places.get(&Place::Handled)).copied();
                 let instance = raised.and_then(|raised| match self.builtin_name(raised) {
-                    Some(class) => Some(self.fresh(Kind::Exception(Some(class)))),
+                    Some(class) => Some(self.fresh(Kind::Exception(library::exception(class)))),
                     None => matches!(self.terms.kind(raised), Kind::Exception(_)).then_some(raised),
                 });
                 self.state.places.extend(instance.map(|instance| (Place::Raised, instance)));
@@ -306,6 +308,9 @@ impl Machine<'_> {
 
     /// An operator on anything else.
     fn operator(&mut self, op: Op, operator: BinaryOp, a: Term, b: Term) -> Evaluated {
+        if operator == BinaryOp::Modulo && self.terms.as_constant(a).is_some_and(starts_with_text) {
+            return risky(self.fresh(Kind::Filled));
+        }
         let kinds = [self.terms.kind(a), self.terms.kind(b)];
         let is_arithmetic =
             matches!(operator, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply);

@@ -1,6 +1,6 @@
 //! Reading and writing variables and globals.
 
-use anabranch_ir::{Constant, Op, UnaryOp, Value, Variable};
+use anabranch_ir::{Constant, Op, Storage, UnaryOp, Value, Variable};
 use smallvec::SmallVec;
 
 use super::state::Place;
@@ -9,6 +9,7 @@ use super::{Conflict, Machine, Outcome};
 use crate::accesses::{Action, Slot};
 use crate::module::ScopeId;
 use crate::patterns::{global_name, producer};
+use crate::search::slice::Slice;
 
 /// How deeply a module's constant is followed into displays and other constants.
 const MAX_CONSTANT_DEPTH: u32 = 3;
@@ -37,6 +38,14 @@ impl Machine<'_> {
         let traits = self.problem.traits(slot);
         let fails = action.needs_value() && self.is_unbound(slot);
         if raises {
+            if self.follows(Slice::follows_exceptions) {
+                let variable = self.problem.flow.accesses.variable(slot);
+                let is_local =
+                    variable.is_some_and(|it| function.variable(it).storage == Storage::Local);
+                let class = if is_local { "UnboundLocalError" } else { "NameError" };
+                let error = self.fresh(Kind::Exception(Some(class)));
+                self.state.places.insert(Place::Raised, error);
+            }
             return if fails || traits.may_be_missing { Ok(()) } else { Err(Conflict) };
         }
         if fails {
@@ -52,8 +61,11 @@ impl Machine<'_> {
             Action::Write => {
                 let value = function.operands(self.inst)[0];
                 let is_plain = !matches!(function.op(self.inst), Op::Restore(_) | Op::SetCell(_));
-                let term =
-                    if is_plain && self.follows(slot) { self.value(value) } else { Term::ANYTHING };
+                let term = if is_plain && self.follows(|slice| slice.understands(self.inst)) {
+                    self.value(value)
+                } else {
+                    Term::ANYTHING
+                };
                 // `node = node.next` would otherwise make a new term in each round.
                 let old = self.binding(slot);
                 let grows =
@@ -178,7 +190,11 @@ impl Machine<'_> {
                     }
                     ("frozenset", &[items]) => {
                         let items = self.module_value(items, depth + 1)?;
-                        let keys = self.items(items)?;
+                        let count = self.known_length(items);
+                        let ordered = count.and_then(|count| {
+                            (0..count).map(|index| self.known_item(items, index)).collect()
+                        });
+                        let keys = ordered.or_else(|| self.items(items))?;
                         Some(self.terms.make(Head::Members, &keys))
                     }
                     _ => None,

@@ -147,7 +147,9 @@ impl Sample<'_> {
             (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(operand),
             (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
                 // The comparison would have raised.
-                Self::Exactly(value) | Self::Beside(value, _) if are_unrelated(value, bound) => return false,
+                Self::Exactly(value) | Self::Beside(value, _) if are_unrelated(value, bound) => {
+                    return false;
+                }
                 Self::Exactly(value) => order(value, bound).map(|o| satisfies(operator, o)),
                 Self::Beside(value, side) => {
                     order(value, bound).map(|order| satisfies(operator, order.then(side)))

@@ -1,9 +1,10 @@
 //! What is known at one point of one path.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 
 use anabranch_ir::Value;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::term::{Head, Kind, Term, Terms};
 use crate::accesses::Slot;
@@ -27,21 +28,33 @@ pub(super) enum Place {
 /// A condition, after the value that it is about, so that those on one value are together.
 pub(super) type Fact = (Term, Term);
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default)]
 pub(crate) struct State {
     pub(super) places: BTreeMap<Place, Term>,
     pub(super) facts: BTreeMap<Fact, bool>,
 }
 
-/// Which slots and values the rest of a search can still read.
-pub(crate) trait Liveness {
-    fn slot(&self, slot: Slot) -> bool;
-    fn value(&self, value: Value) -> bool;
+/// A slot or a value, as something that the rest of a search may read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Holder {
+    Slot(Slot),
+    Value(Value),
 }
 
 impl State {
     pub(crate) fn size(&self) -> usize {
         self.places.len() + self.facts.len()
+    }
+
+    /// Whether every path on from `other` can also be taken from this state.
+    pub(crate) fn subsumes(&self, other: &Self) -> bool {
+        self.places == other.places
+            && self.facts.iter().all(|(fact, holds)| other.facts.get(fact) == Some(holds))
+    }
+
+    /// A hash that is equal for states of which one subsumes the other.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        FxBuildHasher.hash_one(&self.places)
     }
 
     fn terms(&self) -> impl Iterator<Item = Term> {
@@ -63,11 +76,11 @@ impl State {
     }
 
     /// Forgets what no later instruction can ask about, so that paths which differ only in that
-    /// have equal states.
-    pub(super) fn collect(&mut self, terms: &Terms, live: &impl Liveness) {
+    /// have equal states. `live` is sorted.
+    pub(super) fn collect(&mut self, terms: &Terms, live: &[Holder]) {
         self.places.retain(|place, _| match *place {
-            Place::Slot(slot) => live.slot(slot),
-            Place::Value(value) => live.value(value),
+            Place::Slot(slot) => live.binary_search(&Holder::Slot(slot)).is_ok(),
+            Place::Value(value) => live.binary_search(&Holder::Value(value)).is_ok(),
             _ => true,
         });
         if self.terms().all(|term| terms.weight(term) == 0) {
@@ -131,14 +144,14 @@ impl State {
     }
 }
 
-struct Reach<'s, L> {
+struct Reach<'s> {
     terms: &'s Terms,
-    live: &'s L,
+    live: &'s [Holder],
     places: &'s BTreeMap<Place, Term>,
     held: FxHashSet<Term>,
 }
 
-impl<L: Liveness> Reach<'_, L> {
+impl Reach<'_> {
     /// Whether some later instruction could compute this term.
     fn can_name(&self, term: Term) -> bool {
         let arguments = self.terms.arguments(term);
@@ -146,7 +159,7 @@ impl<L: Liveness> Reach<'_, L> {
             || self.held.contains(&term)
             || match *self.terms.head(term) {
                 Head::Symbol { .. } => false,
-                Head::Global(slot, _) => self.live.slot(slot),
+                Head::Global(slot, _) => self.live.binary_search(&Holder::Slot(slot)).is_ok(),
                 Head::View(serial) => {
                     let present = self.places.get(&Place::Contents(arguments[0]));
                     present.map_or(serial == 0, |&view| view == term) && self.can_name(arguments[0])

@@ -48,7 +48,7 @@ pub(crate) enum Kind {
     /// A new object that is true and equal only to itself: a function, `object()`.
     Unique,
     /// An exception, with the name of its class if that is built in.
-    Exception(Option<Name>),
+    Exception(Option<&'static str>),
 }
 
 impl Kind {
@@ -104,6 +104,8 @@ pub(super) enum Head {
     NamedConstant(Name, bool),
     /// `[view, key]`
     Item,
+    /// `[start, stop, step?]`
+    Slice,
     /// `[view]`
     Length,
     /// `[view, view]`

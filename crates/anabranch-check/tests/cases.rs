@@ -1,0 +1,64 @@
+//! Holds the checker to the marks in `cases/`, which `tests/test_checker_cases.py` proves by
+//! running the programs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anabranch_check::{Finding, Rule, Settings, check};
+
+/// A line, and the comment that a finding there calls for.
+type Mark = (u32, String);
+
+fn mark(finding: &Finding) -> Mark {
+    let comment = match finding.rule {
+        Rule::Unreachable => finding.rule.to_string(),
+        Rule::PossiblyUnbound | Rule::UndefinedName => format!("unbound: {}", finding.name),
+        rule => format!("{rule}: {}", finding.name),
+    };
+    (finding.span.line, comment)
+}
+
+fn marks(source: &str) -> BTreeSet<Mark> {
+    let comments = (1..).zip(source.lines()).flat_map(|(number, line)| {
+        line.split("  # ").skip(1).map(move |comment| (number, comment.to_owned()))
+    });
+    let is_rule = |word: &str| word.parse::<Rule>().is_ok();
+    comments.filter(|(_, comment)| comment.split(':').next().is_some_and(is_rule)).collect()
+}
+
+/// Checks each file of a folder, and gives how many there are.
+fn assert_findings_are_the_marks(folder: &str, rules: &[Rule]) -> usize {
+    let mut settings = Settings::default();
+    settings.rules = rules.iter().copied().collect();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
+    let paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut faults = Vec::new();
+    for path in &paths {
+        let source = fs::read_to_string(path).unwrap();
+        let module = anabranch_source::lower(&source, &Default::default()).unwrap();
+        let findings = check(&module, Some(&source), &settings);
+        let (found, marked) = (findings.iter().map(mark).collect(), marks(&source));
+        let mut add = |fault, (line, comment): &Mark| {
+            faults.push(format!("{}:{line}: {fault} {comment}", path.display()));
+        };
+        marked.difference(&found).for_each(|mark| add("missed", mark));
+        found.difference(&marked).for_each(|mark| add("false alarm", mark));
+        let doubts = findings.iter().filter(|finding| finding.rule == Rule::PossiblyUnbound);
+        doubts.filter(|it| it.witness.is_empty()).for_each(|it| add("no witness for", &mark(it)));
+    }
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+    paths.len()
+}
+
+const UNBOUND: &[Rule] = &[Rule::Unbound, Rule::PossiblyUnbound, Rule::UndefinedName];
+
+#[test]
+fn every_program_is_exactly_right() {
+    assert_eq!(assert_findings_are_the_marks("programs", UNBOUND), 92);
+}
+
+#[test]
+fn every_kind_of_reasoning_is_right_in_both_directions() {
+    assert!(assert_findings_are_the_marks("kinds", UNBOUND) > 0);
+}

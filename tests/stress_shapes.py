@@ -1,0 +1,132 @@
+"""Large functions that stress the checker's path search.
+
+Usage: ``stress_shapes.py SHAPE N`` prints the source on standard output.
+
+As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. Every read is safe, but
+only the conditions show it.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+
+HEADER = "def f(x, g):"
+
+
+def flags(n: int) -> Iterator[str]:
+    """N flags, each set beside an assignment, and all tested at the end."""
+    yield HEADER
+    for i in range(n):
+        yield f"    found{i} = False"
+        yield f"    if g({i}):"
+        yield f"        v{i} = g(x)"
+        yield f"        found{i} = True"
+    for i in range(n):
+        yield f"    if found{i}:"
+        yield f"        g(v{i})"
+
+
+def saved_tests(n: int) -> Iterator[str]:
+    """N conditions, each tested once to assign and once more, much later, to read."""
+    yield HEADER
+    for i in range(n):
+        yield f"    c{i} = g({i})"
+        yield f"    if c{i}:"
+        yield f"        v{i} = g(x)"
+    for i in range(n):
+        yield f"    if c{i}:"
+        yield f"        g(v{i})"
+
+
+def one_subject(n: int) -> Iterator[str]:
+    """N comparisons of one value with a constant, each made twice."""
+    yield HEADER
+    for i in range(n):
+        yield f"    if x == {i}:"
+        yield f"        v{i} = g({i})"
+    for i in range(n):
+        yield f"    if x == {i}:"
+        yield f"        g(v{i})"
+
+
+def one_variable(n: int) -> Iterator[str]:
+    """One variable, assigned once and read N times under the same test."""
+    yield HEADER
+    yield "    if x is not None:"
+    yield "        y = g(0)"
+    for i in range(n):
+        yield "    if x is not None:"
+        yield f"        g(y + {i})"
+
+
+def conjunctions(n: int) -> Iterator[str]:
+    """N reads, each under two conditions that it shares with its neighbours."""
+    yield HEADER
+    yield "    c0 = g(x)"
+    for i in range(n):
+        yield f"    c{i + 1} = g({i})"
+        yield f"    if c{i} or c{i + 1}:"
+        yield f"        v{i} = g(x)"
+        yield f"    if c{i + 1} and not c{i}:"
+        yield f"        g(v{i})"
+
+
+def sentinels(n: int) -> Iterator[str]:
+    """N try statements, each of which leaves an error or a value."""
+    yield HEADER
+    for i in range(n):
+        yield f"    error{i} = None"
+        yield "    try:"
+        yield f"        v{i} = g({i})"
+        yield "    except ValueError:"
+        yield f"        error{i} = 'bad'"
+        yield f"    if error{i} is None:"
+        yield f"        g(v{i})"
+
+
+def first_rounds(n: int) -> Iterator[str]:
+    """N loops, each of which reads in later rounds what an earlier one assigned."""
+    yield HEADER
+    for i in range(n):
+        yield f"    for i{i} in range(x):"
+        yield f"        if i{i} > 0:"
+        yield f"            g(v{i})"
+        yield f"        v{i} = g({i})"
+
+
+def small_functions(n: int) -> Iterator[str]:
+    """N small functions that each need a search; the first is named ``f``."""
+    for i in range(n):
+        yield f"def f{i or ''}(x, g):"
+        yield "    if x:"
+        yield f"        y = g({i})"
+        yield "    if x:"
+        yield "        return y"
+
+
+SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
+    shape.__name__: shape
+    for shape in (
+        flags,
+        saved_tests,
+        one_subject,
+        one_variable,
+        conjunctions,
+        sentinels,
+        first_rounds,
+        small_functions,
+    )
+}
+
+
+def generate(shape: str, n: int) -> str:
+    """Return the source of the named shape at size ``n``."""
+    return "".join(f"{line}\n" for line in SHAPES[shape](n))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shape", choices=SHAPES)
+    parser.add_argument("n", type=int)
+    arguments = parser.parse_args()
+    sys.stdout.write(generate(arguments.shape, arguments.n))
