@@ -303,11 +303,13 @@ class _Writer:
         if self.chance(0.2):
             clauses += f" for {self.variable()} in items()"
         element = self.expression(1)
+        # CPython 3.12.1 miscompiles a captured target that shares a free variable's name.
+        captured = "item" if self.nesting else target
         return self.random.choice((
             f"len(log([{element} {clauses}]))",
             f"len(log({{{target}: {element} {clauses}}}))",
             f"len(log(list({element} {clauses})))",
-            f"len(log([g() for g in [lambda: {target} {clauses}]]))",
+            f"len(log([g() for g in [lambda: {captured} for {captured} in items()]]))",
         ))  # fmt: skip
 
     def condition(self):

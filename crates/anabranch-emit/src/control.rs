@@ -17,7 +17,7 @@ use anabranch_graph::Graph;
 use anabranch_ir::{Block, Edge, EdgeKind, Execution, Function, Inst, Op, Span, Value};
 use rustc_hash::FxHashMap;
 
-use crate::emitter::{Emitter, moved};
+use crate::emitter::Emitter;
 use crate::registers::Register;
 use crate::support::has_namespace;
 use crate::text::{Expr, Lines, join};
@@ -245,12 +245,12 @@ impl Emitter<'_> {
             }
             Op::Poll => self.go_round(Arm::AfterPoll(block)),
             Op::Return => self.leave(inst),
-            Op::Raise => match &self.take(inst, operands)[..] {
+            Op::Raise => match &self.surrender(inst)[..] {
                 [] => self.statement("raise"),
                 parts => self.statement(format_args!("raise {}", join(parts, " from "))),
             },
             Op::Reraise => {
-                let exception = self.take(inst, operands).remove(0);
+                let exception = self.surrender(inst).remove(0);
                 if self.function.handler(block).is_some() {
                     self.statement(format_args!("caught_ = {exception}"));
                     self.clear_after(inst);
@@ -275,10 +275,7 @@ impl Emitter<'_> {
         if has_namespace(self.function) && self.evaluates_annotations() {
             self.statement("rt_.evaluate_annotations(ns_)");
         }
-        // A traceback may keep the frame, so nothing of the emitter's stays in it.
-        let operands = self.function.operands(inst);
-        let taken = self.take(inst, operands).remove(0);
-        let result = self.holders(operands).pop_first().map_or(taken, moved);
+        let result = self.surrender(inst).remove(0);
         if self.sets_handled {
             self.lines.glue("handled_ = None");
         }

@@ -48,7 +48,7 @@ pub(crate) struct Emitter<'a> {
 }
 
 /// Reads a register and empties it.
-pub(crate) fn moved(register: Register) -> Expr {
+fn moved(register: Register) -> Expr {
     Expr::atom(format_args!("({register}, {register} := None)[0]"))
 }
 
@@ -137,6 +137,26 @@ impl<'a> Emitter<'a> {
             _ => self.read(value),
         };
         operands.iter().map(take).collect()
+    }
+
+    /// The operands of an instruction that has no normal edge. If it leaves the function they leave
+    /// their registers, since a traceback may keep the frame.
+    pub(crate) fn surrender(&mut self, inst: Inst) -> Vec<Expr> {
+        let operands = self.function.operands(inst);
+        if operands.len() > 1 {
+            self.spill();
+        }
+        let mut taken = self.take(inst, operands);
+        if self.function.edges(self.function.block_of(inst)).is_empty() {
+            for (index, value) in operands.iter().enumerate() {
+                if self.states[value.index()] == State::Held
+                    && !operands[index + 1..].contains(value)
+                {
+                    taken[index] = moved(self.allocation.register(*value));
+                }
+            }
+        }
+        taken
     }
 
     fn is_only_use(&self, inst: Inst, value: Value) -> bool {

@@ -6,8 +6,8 @@
 use std::fmt::Display;
 
 use anabranch_ir::{
-    AwaitSite, BinaryOp, CompareOp, Conversion, FunctionPart, Inst, Laziness, Name, NameList, Op,
-    UnaryOp,
+    AwaitSite, BinaryOp, CompareOp, Conversion, FunctionKind, FunctionPart, Inst, Laziness, Name,
+    NameList, Op, UnaryOp,
 };
 
 use crate::emitter::Emitter;
@@ -72,9 +72,12 @@ impl Emitter<'_> {
             Op::Format(conversion) if conversion != Conversion::Plain && values.len() > 1 => {
                 self.stable(values)
             }
-            Op::Check(_) | Op::CallExit | Op::Import(..) | Op::Keep | Op::Release => {
-                self.stable(values)
-            }
+            Op::Check(_)
+            | Op::CallExit
+            | Op::Import(..)
+            | Op::ImportFrom(_)
+            | Op::Keep
+            | Op::Release => self.stable(values),
             _ => self.take(inst, values),
         }
     }
@@ -192,13 +195,21 @@ impl Emitter<'_> {
                 let name = self.string(name);
                 let namespace = if has_namespace(function) { "ns_" } else { "None" };
                 let arguments = format!("{name}, rt_.globals(), {namespace}, {b}, {a}");
-                if laziness == Laziness::Eager || self.host.minor() < 15 {
+                if laziness == Laziness::Eager || !self.may_import_lazily() {
                     atom!("rt_.importer()({arguments})")
                 } else {
                     atom!("rt_.lazy_importer('{laziness}', {name}, {a})({arguments})")
                 }
             }
-            Op::ImportFrom(name) => atom!("rt_.import_from({a}, {})", self.string(name)),
+            Op::ImportFrom(name) if self.may_import_lazily() => {
+                atom!("rt_.import_from({a}, {})", self.string(name))
+            }
+            Op::ImportFrom(name) => {
+                // The first try is made from this frame, which a module's `__getattr__` may blame.
+                let (name, it) = (self.string(name), self.results(inst).remove(0));
+                self.statement(format_args!("{it} = rt_.getattr({a}, {name}, rt_.DONE)"));
+                statement!("if {it} is rt_.DONE: {it} = rt_.import_from({a}, {name})")
+            }
             Op::ImportStar => statement!("rt_.import_star({a}, ns_)"),
             Op::Display => statement!("rt_.sys.displayhook({a})"),
 
@@ -207,7 +218,10 @@ impl Emitter<'_> {
             Op::Yield => loose!("yield {a}"),
             Op::YieldFrom => loose!("yield from {a}"),
             Op::Await(AwaitSite::Expression) => loose!("await {a}"),
-            Op::Await(site) => loose!("await rt_.awaitable({a}, '__a{site}__')"),
+            Op::Await(AwaitSite::Enter) => loose!("await rt_.awaitable({a}, '__aenter__')"),
+            Op::Await(AwaitSite::Exit) => {
+                self.exit(format!("await rt_.awaitable({a}, '__aexit__')"))
+            }
 
             Op::Catch => statement!("{}, caught_ = caught_, None", self.results(inst)[0]),
             Op::PushHandled => {
@@ -222,7 +236,9 @@ impl Emitter<'_> {
                 statement!("if {0} is not None: handled_ = rt_.set_handled({0})", results[1])
             }
             Op::MergeGroups => atom!("rt_.merge_groups({a}, {b})"),
-            Op::CallExit => atom!("{}(rt_.type({b}), {b}, rt_.traceback_of({b}))", a.opaque()),
+            Op::CallExit => {
+                self.exit(format!("{}(rt_.type({b}), {b}, rt_.traceback_of({b}))", a.opaque()))
+            }
 
             Op::IsSequence => atom!("rt_.is_sequence({a})"),
             Op::IsMapping => atom!("rt_.is_mapping({a})"),
@@ -255,6 +271,19 @@ impl Emitter<'_> {
             | Op::Reraise
             | Op::Unreachable => unreachable!("`{}` is written elsewhere", op.word()),
         }
+    }
+
+    /// On Python 3.10, `contextlib` counts on `with` to undo what it does to a traceback.
+    fn exit(&self, call: String) -> Python {
+        if self.host.minor() == 10 {
+            atom!("rt_.restore_traceback({call})")
+        } else {
+            loose!("{call}")
+        }
+    }
+
+    fn may_import_lazily(&self) -> bool {
+        self.host.minor() >= 15 && self.function.info.kind == FunctionKind::Module
     }
 
     /// The IR defers annotations, which the host can only hold as a dict.

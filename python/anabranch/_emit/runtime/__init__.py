@@ -11,6 +11,7 @@ from builtins import (  # noqa: UP029
     BaseException,
     ascii,
     format,
+    getattr,
     globals,
     iter,
     len,
@@ -36,7 +37,7 @@ from .definitions import (
     typing,
 )
 from .exceptions import Entering, exception_matches, merge_groups, split_group, unreachable
-from .frames import set_handled, traceback_of
+from .frames import restore_traceback, set_handled, traceback_of
 from .imports import import_from, import_star, importer, lazy_importer
 from .patterns import is_mapping, is_sequence, match_class, match_keys, match_rest
 from .protocols import DONE, Same, async_iter, awaitable, get_special, merge_keywords

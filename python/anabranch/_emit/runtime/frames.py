@@ -1,7 +1,8 @@
-"""Keeps the runtime out of the program's tracebacks."""
+"""Tracebacks, which the runtime must stay out of."""
 
 import functools
 import os
+import sys
 from collections.abc import Callable
 from types import TracebackType
 from typing import ParamSpec, TypeVar
@@ -17,6 +18,14 @@ set_handled = _set_handled
 # An exception's class can override attributes, which the interpreter would not consult.
 traceback_of: Callable[[BaseException], TracebackType | None]
 traceback_of = vars(BaseException)["__traceback__"].__get__
+
+
+def restore_traceback(result: _Result) -> _Result:
+    """Gives the handled exception the traceback that Python 3.10 noted when it was caught."""
+    _, error, trace = sys.exc_info()
+    if error is not None:
+        BaseException.with_traceback(error, trace)
+    return result
 
 
 def frameless(helper: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:

@@ -1,0 +1,110 @@
+#!/usr/bin/env python3
+"""Runs CPython's and NetworkX's own tests through the IR, and prints a row for each setting.
+
+    language   the language tests, on every host, from both front ends, with and without passes
+    library    the library tests, likewise, on 3.12
+    old-pyc    the language tests of 3.10, compiled by 3.8 and by 3.9, run on 3.10
+    networkx   NetworkX's tests on this interpreter, with all of NetworkX run from its IR
+
+`anabranch` must be importable by each interpreter: put a built `python` folder in PYTHONPATH.
+The exit status is 1 if a test fails that `tests/conformance/expected_failures.txt` does not list.
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
+
+from conformance import judge  # noqa: E402
+
+HOSTS = {"language": [f"3.{minor}" for minor in range(10, 16)], "library": ["3.12"]}
+
+
+def python_for(version: str) -> str:
+    return subprocess.check_output([ROOT / "scripts/python-for", version], text=True).strip()
+
+
+def row(title: str, python: str, modules: list[str], route: dict[str, str], verbose: bool) -> bool:
+    if not judge.notices_failure(python):
+        sys.exit(f"{python} passes tests that cannot have run through the IR")
+    verdict = sum((judge.judge(python, module, route) for module in modules), judge.Verdict())
+    passed = verdict.counted - len(verdict.failed)
+    print(
+        f"{title:34} {passed:5} of {verdict.counted:5} {passed / max(verdict.counted, 1):8.2%}"
+        f"   {verdict.ran_strings:3} run strings, {len(verdict.unexpected())} unexpected",
+        flush=True,
+    )
+    for name, problem in (verdict.failed if verbose else verdict.unexpected()).items():
+        print(f"    {name}: {problem if verbose else problem.strip().splitlines()[-1][:140]}")
+    return verdict.counted > 0 and not verdict.unexpected()
+
+
+def cpython(group: str, options: argparse.Namespace) -> list[bool]:
+    modules = options.modules or judge.modules(group)
+    settings = itertools.product(options.hosts or HOSTS[group], options.fronts, options.pipelines)
+    return [
+        row(
+            f"{group} {host} {front}{' passes' * bool(passes)}",
+            python_for(host),
+            modules,
+            {"front": front, "passes": passes},
+            options.verbose,
+        )
+        for host, front, passes in settings
+    ]
+
+
+def old_pyc(options: argparse.Namespace) -> list[bool]:
+    host, results = python_for("3.10"), []
+    for version in ("3.8", "3.9"):
+        compiler = python_for(version)
+        script = "import sys; compile(open(sys.argv[1], 'rb').read(), '', 'exec')"
+
+        def compiles(module: str, compiler: str = compiler, script: str = script) -> bool:
+            command = [compiler, "-c", script, judge.source_folder(host) / f"{module}.py"]
+            return subprocess.run(command, capture_output=True).returncode == 0
+
+        modules = list(filter(compiles, options.modules or judge.modules("language")))
+        title = f"{version} .pyc on 3.10, {len(modules)} modules"
+        results.append(row(title, host, modules, {"compiler": compiler}, options.verbose))
+    return results
+
+
+def networkx(options: argparse.Namespace) -> list[bool]:
+    path = os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])
+    results = []
+    for front, passes in itertools.product(options.fronts, options.pipelines):
+        print(f"networkx {front}{' passes' * bool(passes)}", flush=True)
+        command = [sys.executable, "-m", "conformance.package", "networkx", front, passes]
+        run = subprocess.run(command + options.modules, env=dict(os.environ, PYTHONPATH=path))
+        results.append(run.returncode == 0)
+    return results
+
+
+def main() -> int:
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
+    groups = ["language", "library", "old-pyc", "networkx"]
+    add = parser.add_argument
+    add("--groups", nargs="+", choices=groups, default=groups)
+    add("--hosts", nargs="+", metavar="3.N")
+    add("--fronts", nargs="+", choices=["bytecode", "source"], default=["bytecode", "source"])
+    add("--pipelines", nargs="+", default=["", judge.PIPELINE], help="'' is no pass")
+    add("--modules", nargs="+", default=[], help="in place of a group's own")
+    add("--verbose", action="store_true", help="show every failure in full")
+    options = parser.parse_args()
+
+    results = []
+    for group in options.groups:
+        special = {"old-pyc": old_pyc, "networkx": networkx}.get(group)
+        results += special(options) if special else cpython(group, options)
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
