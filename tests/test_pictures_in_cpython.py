@@ -1,0 +1,92 @@
+"""Whatever CPython does when it runs a random function is a path in that function's picture."""
+
+import itertools
+import sys
+
+import pytest
+
+import anabranch
+import random_programs
+from drawn import graph_of
+
+LEAVING = ("return", "break", "continue")
+
+
+def traces(function):
+    """For each run, the lines of the function's own frame."""
+    runs = {}
+
+    def trace(frame, event, _):
+        if frame.f_code is not function.__code__:
+            return None
+        if event == "line":
+            runs.setdefault(frame, []).append(frame.f_lineno)
+        return trace
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        random_programs.behaviour(function)
+    finally:
+        sys.settrace(previous)
+    return list(runs.values())
+
+
+class Walker:
+    """Follows a picture row by row. A place is a node and the index of a row in it."""
+
+    def __init__(self, graph, tracked):
+        self.rows = [[row["number"] for row in node["rows"]] for node in graph["nodes"]]
+        self.edges = graph["edges"]
+        self.tracked = tracked
+
+    def after(self, node, row, labels=None):
+        is_last = row + 1 == len(self.rows[node])
+        if not is_last:
+            yield node, row + 1
+        for edge in (edge for edge in self.edges if edge["from"] == node):
+            is_allowed = labels is None or edge["label"] in labels
+            if edge["kind"] == "exception" or (is_last and is_allowed):
+                yield edge["to"], 0
+
+    def step(self, places, line, labels):
+        """The places of `line` that follow `places` with no tracked line between."""
+        pending = [then for place in places for then in self.after(*place, labels)]
+        seen, found = set(pending), set()
+        while pending:
+            node, row = pending.pop()
+            if self.rows[node][row] == line:
+                found.add((node, row))
+            elif self.rows[node][row] not in self.tracked:
+                fresh = set(self.after(node, row)) - seen
+                seen |= fresh
+                pending += fresh
+        return found
+
+
+@pytest.mark.parametrize("front", ["source", "bytecode"])
+def test_every_run_is_a_path(front):
+    steps = 0
+    for seed in range(150):
+        text = random_programs.source(seed)
+        lines = dict(enumerate((line.strip() for line in text.splitlines()), 1))
+        tests = {n for n, line in lines.items() if line.startswith(("if ", "elif "))}
+        # CPython comes back to other headers, and to these three, in ways of its own.
+        simple = {
+            n for n, it in lines.items() if not it.endswith(":") and not it.startswith(LEAVING)
+        }
+        function = random_programs.load(text)
+        walker = Walker(graph_of(anabranch.lift(function, front=front).show()), tests | simple)
+
+        for run in traces(function):
+            run = [line for line, _ in itertools.groupby(run)]
+            places, labels, last = {(0, 0)}, None, None
+            for line, following in zip(run, [*run[1:], None], strict=True):
+                if line in walker.tracked:
+                    again = places if line == last else set()
+                    places, last = walker.step(places, line, labels) | again, line
+                    assert places, f"seed {seed}, line {line} of {run}:\n{text}"
+                    took = "true" if following == line + 1 else "false"
+                    labels = (took, None) if line in tests else None
+                    steps += 1
+    assert steps > 2000
