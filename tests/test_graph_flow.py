@@ -2,6 +2,7 @@
 
 import math
 import operator
+import pickle
 import random
 
 import pytest
@@ -121,6 +122,15 @@ def test_an_error_in_a_callback_ends_the_solver(callback):
     with pytest.raises(KeyError, match="mine"):
         count(**{callback: fail})
     assert len(calls) == 1
+
+
+def test_results_compare_hash_and_pickle():
+    results = [WHILE_LOOP.solve_gen_kill({"body": "x"}), count(widen=lambda old, new: math.inf)]
+    assert results[0] != results[1]
+    for facts in results:
+        twin = pickle.loads(pickle.dumps(facts))
+        assert (twin, hash(twin)) == (facts, hash(facts))
+        assert sides(twin, WHILE_LOOP) == sides(facts, WHILE_LOOP)
 
 
 def test_an_unknown_option_lists_the_choices():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 from anabranch._errors import ArgumentError, Error, UnknownNameError
@@ -12,7 +13,7 @@ _RECORDED: Any = object()
 
 def to_networkx(graph: Graph[Any]) -> Any:
     try:
-        import networkx
+        networkx = import_module("networkx")
     except ImportError as error:
         raise Error("`to_networkx` needs NetworkX: pip install networkx") from error
 

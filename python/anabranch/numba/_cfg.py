@@ -6,11 +6,13 @@ Numba's class still holds the nodes and edges, caches each answer and offers the
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
-from numba.core import controlflow
-
 from anabranch._native import Graph
+
+# Numba's internals have no type annotations, so type checkers are kept out of them.
+controlflow: Any = import_module("numba.core.controlflow")
 
 Label = Any
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use anabranch::graph::{self as engine, Direction, GenKill, GenKillSolution, Paths};
+use anabranch::graph::{self as engine, Direction, GenKill, Paths};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
-use pyo3::{PyTraverseError, PyVisit};
 
+use super::facts::{NodeFacts, States};
 use super::numbering::Numbering;
 use super::{Graph, graph_error};
 use crate::analysis::lend;
@@ -234,66 +234,5 @@ impl<'py> engine::Analysis for Lattice<'_, 'py> {
 
     fn visit_limit(&self) -> u64 {
         self.visit_limit
-    }
-}
-
-/// What holds on each side of each node of a graph, whichever way it flowed.
-#[pyclass(frozen, generic, module = "anabranch")]
-pub(crate) struct NodeFacts {
-    graph: Py<Graph>,
-    states: States,
-}
-
-enum States {
-    /// Python sets are made on request: all of them together can be quadratic in the graph.
-    Sets {
-        facts: Numbering,
-        solution: GenKillSolution,
-    },
-    Objects {
-        before: Vec<Py<PyAny>>,
-        after: Vec<Py<PyAny>>,
-    },
-}
-
-impl NodeFacts {
-    fn state(&self, node: &Bound<'_, PyAny>, is_after: bool) -> PyResult<Py<PyAny>> {
-        let (py, node) = (node.py(), self.graph.get().nodes.require(node)? as usize);
-        match &self.states {
-            States::Sets { facts, solution } => {
-                let sets = if is_after { solution.after() } else { solution.before() };
-                Ok(facts.set(py, sets[node].iter())?.into_any().unbind())
-            }
-            States::Objects { before, after } => {
-                Ok(if is_after { &after[node] } else { &before[node] }.clone_ref(py))
-            }
-        }
-    }
-}
-
-#[pymethods]
-impl NodeFacts {
-    /// What holds just before `node` runs.
-    fn before(&self, node: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        self.state(node, false)
-    }
-
-    /// What holds just after `node` runs.
-    fn after(&self, node: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        self.state(node, true)
-    }
-
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("<NodeFacts of {}>", self.graph.bind(py).repr()?))
-    }
-
-    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.graph)?;
-        match &self.states {
-            States::Sets { facts, .. } => facts.traverse(&visit),
-            States::Objects { before, after } => {
-                before.iter().chain(after).try_for_each(|state| visit.call(state))
-            }
-        }
     }
 }

@@ -3,6 +3,7 @@
 mod build;
 mod data_flow;
 mod dominance;
+mod facts;
 mod loops;
 mod numbering;
 mod picture;
@@ -25,7 +26,7 @@ const SHORT_WORK: usize = 2_000;
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Graph>()?;
     module.add_class::<loops::Loop>()?;
-    module.add_class::<data_flow::NodeFacts>()
+    module.add_class::<facts::NodeFacts>()
 }
 
 /// An immutable directed graph with an entry, over any hashable nodes.
