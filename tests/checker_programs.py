@@ -200,7 +200,9 @@ class Instrument(ast.NodeTransformer):
         if not isinstance(node, ast.stmt) or isinstance(node, ast.Nonlocal | ast.ImportFrom):
             return self.generic_visit(node)
         outside = self.is_protected
-        self.is_protected |= isinstance(node, ast.Try | ast.With) or getattr(node, "name", "") == "g"
+        self.is_protected |= (
+            isinstance(node, ast.Try | ast.With) or getattr(node, "name", "") == "g"
+        )
         test = node.__dict__.pop("test", None)
         self.generic_visit(node)
         self.is_protected = outside
@@ -222,7 +224,10 @@ class Instrument(ast.NodeTransformer):
 def runs(source: str, spoiled: tuple[int, str] | None = None) -> Iterator[list[tuple]]:
     """The events of each way to run a program, up to `MAX_CHOICES` choices deep."""
     namespace = {"run": Run([])}
-    exec(ast.unparse(ast.fix_missing_locations(Instrument(spoiled).visit(ast.parse(source)))), namespace)
+    exec(
+        ast.unparse(ast.fix_missing_locations(Instrument(spoiled).visit(ast.parse(source)))),
+        namespace,
+    )
     for a, b, n, length in INPUTS:
         pending: list[list[int]] = [[]]
         while pending:

@@ -10,7 +10,9 @@ import pytest
 from checker_programs import generate, runs
 
 SEEDS = range(int(os.environ.get("CHECKER_SEEDS", 150)))
-COMMAND = [os.environ["ANABRANCH"]] if "ANABRANCH" in os.environ else [sys.executable, "-m", "anabranch"]
+COMMAND = (
+    [os.environ["ANABRANCH"]] if "ANABRANCH" in os.environ else [sys.executable, "-m", "anabranch"]
+)
 UNBOUND = ("unbound", "possibly-unbound")
 LOOP_NOTES = {
     "the loop runs zero times": "zero",
@@ -35,7 +37,10 @@ def checked(folder, **options):
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     programs = checked(tmp_path_factory.mktemp("programs"))
-    return [(source, findings, {e for run in runs(source) for e in run}) for source, findings in programs]
+    return [
+        (source, findings, {e for run in runs(source) for e in run})
+        for source, findings in programs
+    ]
 
 
 def lines(findings, *rules):

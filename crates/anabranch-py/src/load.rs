@@ -40,7 +40,7 @@ pub(crate) fn parse(
 ) -> PyResult<Function> {
     let (py, options) = (text.py(), options(python_version, filename)?);
     let text = read_text(text)?;
-    let source = Arc::clone(&text);
+    let source = Arc::from(anabranch::source::normalize(&text));
     let module = interruptible(py, text.len(), move || anabranch::parse_with(&text, &options))?;
     Ok(Function::new(module.map_err(|error| exception(py, error))?).with_source(Some(source)))
 }

@@ -22,7 +22,8 @@ impl<'a> Contents<'a> {
             _ => true,
         };
         let bound_values = flows.values_from(function, is_bound);
-        let mut contents = Self { function, entries: vec![None; function.block_count()], bound_values };
+        let mut contents =
+            Self { function, entries: vec![None; function.block_count()], bound_values };
         let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
         contents.entries[0] = Some(not_passed.map(Variable::index).collect());
         while contents.solve(order, flows) {}

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::Builder;
 use std::time::{Duration, Instant};
 
 use anabranch_ir::PythonVersion;
@@ -17,6 +18,9 @@ use super::internal_error::contain;
 
 /// A shorter run is over before a bar could be read.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+
+/// Address space only. With less, the source front end maps a new stack for most files.
+const WORKER_STACK: usize = 64 << 20;
 
 /// What the commands that read whole trees have in common.
 #[derive(clap::Args)]
@@ -71,13 +75,12 @@ impl BatchArguments {
         };
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
         std::thread::scope(|scope| {
-            for _ in 1..threads.map_or(1, NonZeroUsize::get).min(paths.len()) {
-                // If the system has no more threads to give, those that started do all the work.
-                if std::thread::Builder::new().spawn_scoped(scope, worker).is_err() {
-                    break;
-                }
+            let spawn = || Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, worker).ok();
+            let wanted = threads.map_or(1, NonZeroUsize::get).min(paths.len());
+            // If the system has too few threads to give, those that there are do all the work.
+            if (0..wanted).map_while(|_| spawn()).count() == 0 {
+                worker();
             }
-            worker();
         });
         if let Ok(Queue { bar: Some(bar), .. }) = queue.into_inner() {
             bar.finish_and_clear();
