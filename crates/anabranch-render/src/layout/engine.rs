@@ -8,12 +8,20 @@ use graphlay::{
 use super::{Point, Rect};
 use crate::picture::{Edge, EdgeKind};
 
+/// Where an edge may meet a box.
+#[derive(Clone, Copy)]
+pub(super) enum Sides {
+    All,
+    TopAndBottom,
+}
+
 /// The boxes, and for each edge its route, on whole pixels.
 pub(super) fn arrange(
     sizes: &[Point],
     entry: usize,
     edges: &[Edge],
     label_sizes: &[Option<Point>],
+    sides: Sides,
 ) -> Result<(Vec<Rect>, Vec<Vec<Point>>), String> {
     let mut builder = GraphBuilder::new();
     for (index, &(width, height)) in sizes.iter().enumerate() {
@@ -46,7 +54,7 @@ pub(super) fn arrange(
     let drawn = if edges.first().is_some_and(|edge| edge.kind == EdgeKind::Tree) {
         graphlay::tree::layout(&graph, &TreeOptions { row_gap: 40.0, ..TreeOptions::default() })
     } else {
-        graphlay::layout(&graph, &options(sizes.len()))
+        graphlay::layout(&graph, &options(sizes.len(), sides))
     };
     let drawn = drawn.map_err(|error| error.to_string())?;
 
@@ -57,7 +65,7 @@ pub(super) fn arrange(
     Ok((boxes.collect(), routes.collect()))
 }
 
-fn options(boxes: usize) -> LayoutOptions {
+fn options(boxes: usize, sides: Sides) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
     options.direction = Direction::TopBottom;
     options.spacing.layer_gap = 40.0;
@@ -65,7 +73,10 @@ fn options(boxes: usize) -> LayoutOptions {
     options.spacing.dummy_gap = 28.0;
     options.spacing.port_gap = 24.0;
     options.spacing.isolated_max_columns = 3;
-    options.routing.port_sides = PortSides::Any;
+    options.routing.port_sides = match sides {
+        Sides::All => PortSides::Any,
+        Sides::TopAndBottom => PortSides::FacingOnly,
+    };
     options.routing.lane_gap = 12.0;
     options.routing.bundle_parallel = false;
     options.labels.reservation = LabelReservation::Always;

@@ -4,6 +4,7 @@ mod ends;
 mod engine;
 mod labels;
 
+use self::engine::Sides;
 use crate::picture::Edge;
 
 pub(crate) type Point = (f64, f64);
@@ -29,12 +30,25 @@ pub(crate) fn layout(
     edges: &[Edge],
     label_sizes: &[Option<Point>],
 ) -> Result<Layout, String> {
-    let (boxes, mut routes) = engine::arrange(sizes, entry, edges, label_sizes)?;
-    for (route, edge) in routes.iter_mut().zip(edges) {
-        ends::tidy(route, boxes[edge.from], boxes[edge.to]);
+    let arrange = |sides| {
+        let (boxes, mut routes) = engine::arrange(sizes, entry, edges, label_sizes, sides)?;
+        for (route, edge) in routes.iter_mut().zip(edges) {
+            ends::tidy(route, boxes[edge.from], boxes[edge.to]);
+        }
+        Ok::<_, String>((boxes, routes))
+    };
+    let (mut boxes, mut routes) = arrange(Sides::All)?;
+    // The engine can lead an edge from the side of one box through its neighbour.
+    if routes.iter().any(|route| crosses_a_box(route, &boxes)) {
+        (boxes, routes) = arrange(Sides::TopAndBottom)?;
     }
     let labels = labels::place(&boxes, &routes, label_sizes);
     Ok(Layout { boxes, routes, labels })
+}
+
+fn crosses_a_box(route: &[Point], boxes: &[Rect]) -> bool {
+    let mut runs = route.windows(2).map(|ends| Rect::between(ends[0], ends[1]));
+    runs.any(|run| boxes.iter().any(|frame| frame.grown(-2.0).meets(run)))
 }
 
 impl Layout {

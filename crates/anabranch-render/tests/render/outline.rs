@@ -4,7 +4,7 @@ use anabranch_ir::passes::Pipeline;
 use anabranch_render::{Format, Options, Picture, Source};
 use serde_json::Value;
 
-/// The picture of the last function of `text`, after `passes`.
+/// The picture of the last top-level function of `text`, after `passes`.
 pub(crate) fn picture(text: &str, passes: &str, choose: impl FnOnce(&mut Options<'_>)) -> Picture {
     let mut module = anabranch_source::lower(text, &Default::default()).unwrap();
     passes.parse::<Pipeline>().unwrap().run(&mut module).unwrap();
@@ -12,7 +12,7 @@ pub(crate) fn picture(text: &str, passes: &str, choose: impl FnOnce(&mut Options
     let mut options = Options::default();
     options.source = Some(&source);
     choose(&mut options);
-    Picture::of_function(module.walk().last().unwrap(), &options).unwrap()
+    Picture::of_function(module.children().last().map_or(&module, |it| it), &options).unwrap()
 }
 
 pub(crate) fn json(picture: &Picture) -> Value {
