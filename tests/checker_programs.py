@@ -13,7 +13,7 @@ HEADER = [
     "    p, q, k = False, None, 0",
 ]
 VARIABLES = "uvw"
-INPUTS = list(itertools.product([False, True], [None, 0, 1], [0, 1, 2], [0, 1, 2]))
+INPUTS = list(itertools.product([False, True], [None, 0, 1], [-1, 0, 1, 2], [0, 1, 2]))
 MAX_CHOICES = 7
 
 TESTS = [

@@ -14,6 +14,7 @@ from __future__ import annotations
 import gc
 import hashlib
 import inspect
+import itertools
 import linecache
 import random
 import sys
@@ -234,6 +235,12 @@ class World:
         return self.events
 
 
+def frees_sorted(record):
+    """SSA does not say in which order a frame that an exception has left frees its variables."""
+    runs = (itertools.groupby(events, lambda event: event.startswith("freed")) for events in record)
+    return [[sorted(group) if freed else list(group) for freed, group in run] for run in runs]
+
+
 class _Writer:
     """Writes one program. Each statement is a method that returns its lines."""
 
@@ -296,20 +303,20 @@ class _Writer:
         return form.format(*(self.expression(depth - 1) for _ in range(form.count("{}"))))
 
     def comprehension(self):
-        target = self.variable()
+        # From 3.12, CPython miscompiles a target that shares a free variable's name.
+        targets = VARIABLES[:2] if self.nesting else VARIABLES
+        target = self.random.choice(targets)
         clauses = f"for {target} in items()"
         if self.chance(0.4):
             clauses += f" if {self.expression(1)}"
         if self.chance(0.2):
-            clauses += f" for {self.variable()} in items()"
+            clauses += f" for {self.random.choice(targets)} in items()"
         element = self.expression(1)
-        # CPython 3.12.1 miscompiles a captured target that shares a free variable's name.
-        captured = "item" if self.nesting else target
         return self.random.choice((
             f"len(log([{element} {clauses}]))",
             f"len(log({{{target}: {element} {clauses}}}))",
             f"len(log(list({element} {clauses})))",
-            f"len(log([g() for g in [lambda: {captured} for {captured} in items()]]))",
+            f"len(log([g() for g in [lambda: {target} for {target} in items()]]))",
         ))  # fmt: skip
 
     def condition(self):

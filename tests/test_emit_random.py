@@ -1,17 +1,10 @@
 """Random functions behave the same when rebuilt."""
 
-import itertools
-
 import pytest
 
 import anabranch
 import random_programs
-
-
-def frees_sorted(record):
-    """SSA does not say in which order a frame that an exception has left frees its variables."""
-    runs = (itertools.groupby(events, lambda event: event.startswith("freed")) for events in record)
-    return [[sorted(group) if freed else list(group) for freed, group in run] for run in runs]
+from random_programs import frees_sorted
 
 
 @pytest.mark.parametrize(("passes", "normalised"), [(None, list), ("cleanup,ssa", frees_sorted)])

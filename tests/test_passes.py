@@ -11,6 +11,7 @@ import pytest
 import anabranch
 import pass_shapes
 import random_programs
+from random_programs import frees_sorted
 import shapes
 
 KEEPING = ["cleanup", "single-latch", "ssa", "constants", "hoist-constants", "out-of-ssa"]
@@ -41,7 +42,7 @@ def test_random_functions_behave_the_same_after_random_pipelines(front, lifetime
             random_programs.behaviour(function, lifetimes=lifetimes, tracebacks=True)
             for function in (original, transformed.to_function())
         )
-        assert found == expected, f"seed {seed}, {','.join(pipeline)}:\n{text}"
+        assert frees_sorted(found) == frees_sorted(expected), f"seed {seed}, {pipeline}:\n{text}"
 
 
 def test_transform_gives_a_new_function_and_takes_any_iterable():

@@ -9,7 +9,8 @@ import anabranch
 import random_programs
 from drawn import graph_of
 
-LEAVING = ("return", "break", "continue")
+# CPython reports these in ways of its own, or not at all.
+UNTRACKED = ("return", "break", "continue", "pass", "global", "nonlocal")
 
 
 def traces(function):
@@ -71,9 +72,9 @@ def test_every_run_is_a_path(front):
         text = random_programs.source(seed)
         lines = dict(enumerate((line.strip() for line in text.splitlines()), 1))
         tests = {n for n, line in lines.items() if line.startswith(("if ", "elif "))}
-        # CPython comes back to other headers, and to these three, in ways of its own.
+        # CPython comes back to other headers.
         simple = {
-            n for n, it in lines.items() if not it.endswith(":") and not it.startswith(LEAVING)
+            n for n, it in lines.items() if not it.endswith(":") and not it.startswith(UNTRACKED)
         }
         function = random_programs.load(text)
         walker = Walker(graph_of(anabranch.lift(function, front=front).show()), tests | simple)

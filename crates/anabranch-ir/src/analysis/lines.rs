@@ -31,6 +31,15 @@ struct Ends {
     statement: usize,
 }
 
+/// What all copies of an instruction share. A compiler may check a read in only some of them.
+fn copy_key(function: &Function, inst: Inst) -> (Span, &'static str) {
+    let op = match function.op(inst) {
+        Op::LoadBound(variable) => Op::Load(variable),
+        op => op,
+    };
+    (function.span(inst), op.word())
+}
+
 impl Facts {
     /// The facts for each line of `function` that has code, in order. Those of the copies of a
     /// `finally` body are joined. Temporaries and hidden variables are left out.
@@ -41,7 +50,7 @@ impl Facts {
         for inst in instructions(function).filter(|&inst| function.span(inst).is_known()) {
             let (span, op) = (function.span(inst), function.op(inst));
             if span.has_columns() {
-                copies.entry((span, op.word())).or_default().push(inst);
+                copies.entry(copy_key(function, inst)).or_default().push(inst);
             }
             if let Some(variable) = op.variable() {
                 let (first, last) = scopes[variable.index()].get_or_insert((span.line, span.line));
@@ -58,7 +67,7 @@ impl Facts {
                 fact.place().variable(function).is_none_or(in_scope)
             };
             let joined = |inst: Inst, side: Side| {
-                let copies = copies.get(&(function.span(inst), function.op(inst).word()));
+                let copies = copies.get(&copy_key(function, inst));
                 let copies = copies.map_or(std::slice::from_ref(&inst), Vec::as_slice);
                 let states = copies.iter().filter_map(|&copy| self.members(copy.into(), side));
                 let state = states.reduce(|mut state, other| {

@@ -10,7 +10,7 @@ fn output(format: &str) -> crate::project::Run {
     run
 }
 
-const MESSAGE: &str = "`total` may be unbound here";
+const MESSAGE: &str = "`total` may be unbound when it is read";
 
 #[test]
 fn full_draws_the_witness_on_the_source() {
@@ -27,7 +27,7 @@ fn json_keeps_its_shape() {
     let expected = json!([{
         "path": "a.py", "line": 4, "column": 12, "end_line": 4, "end_column": 17,
         "rule": "possibly-unbound", "name": "total", "function": "f", "message": MESSAGE,
-        "witness": [{"line": 2, "column": 17, "message": "the loop runs zero times"}],
+        "witness": [{"line": 2, "column": 5, "message": "the loop runs zero times"}],
         "related": [{"line": 3, "column": 9, "message": "assigned here"}],
     }]);
     assert_eq!(output("json").json(), expected);
