@@ -15,6 +15,7 @@ mod uses;
 
 use anabranch_graph::DominanceFrontiers;
 use anabranch_ir::{Block, EdgeKind, Inst, Op};
+use smallvec::SmallVec;
 
 pub(crate) use self::problem::{Problem, SlotTraits};
 use self::slice::Slice;
@@ -35,6 +36,13 @@ const LARGE_FUNCTION: usize = 256;
 
 /// How many tests around a block, and how many assignments, that first search takes.
 const NEAREST: usize = 4;
+
+/// Those tests may be costly and beside the point. After this part of a read's budget, the search
+/// starts again without them.
+const GUESS_SHARE: usize = 64;
+
+/// How many of the tests around a read count as its guards.
+const GUARDS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Read {
@@ -60,6 +68,9 @@ pub(crate) struct Path {
     /// A replay found nothing against it. Otherwise the search ran out of budget or of ideas.
     pub(crate) is_confirmed: bool,
 }
+
+/// A step that cannot happen, then the earlier instructions whose facts it contradicts.
+type Conflict = SmallVec<[Inst; 4]>;
 
 struct OutOfBudget;
 
@@ -111,25 +122,10 @@ impl<'s> Search<'s> {
 
     /// A path on which the read fails, or `None` if there provably is none.
     pub(crate) fn find(&mut self, read: Read) -> Option<Path> {
+        let guess = self.first_search(read, nearby_tests(self.explorer.problem, read));
+        let first = guess.or_else(|OutOfBudget| self.first_search(read, Vec::new()));
+        let (mut slice, mut path) = first.unwrap_or_else(|OutOfBudget| Some(Default::default()))?;
         let explorer = &mut self.explorer;
-        let mut slice = Slice::default();
-        let mut path = Path::default();
-        let first = self.for_first_searches.lend(self.limit, |budget| {
-            budget.spend(1)?;
-            slice.extend(explorer.problem, first_tests(explorer.problem, read));
-            let graph =
-                SparseGraph::new(explorer.problem, &slice, &mut explorer.frontiers, budget)?;
-            let stops = graph.search(read, &mut explorer.memory, budget)?;
-            Ok::<_, OutOfBudget>(stops.map(|stops| {
-                let complete =
-                    self.for_refinement.lend(self.limit, |it| graph.complete(&stops, it));
-                path.is_complete = complete.is_ok();
-                complete.unwrap_or(stops)
-            }))
-        });
-        if let Ok(steps) = first {
-            path.steps = steps?;
-        }
         if path.is_complete {
             let refine = |budget: &mut _| explorer.refine(read, &mut slice, &mut path, budget);
             if let Ok(false) = self.for_refinement.lend(self.limit, refine) {
@@ -141,11 +137,32 @@ impl<'s> Search<'s> {
         path.obeyed = tests.filter(|&test| slice.understands(test)).collect();
         Some(path)
     }
+
+    /// A path that obeys these tests, which are a guess and so get little of the budget.
+    fn first_search(
+        &mut self,
+        read: Read,
+        tests: Vec<Inst>,
+    ) -> Result<Option<(Slice, Path)>, OutOfBudget> {
+        let Explorer { problem, frontiers, memory } = &mut self.explorer;
+        let limit = if tests.is_empty() { self.limit } else { self.limit / GUESS_SHARE };
+        self.for_first_searches.lend(limit, |budget| {
+            budget.spend(1)?;
+            let mut slice = Slice::default();
+            slice.extend(problem, tests.into_iter().chain([read.inst]));
+            let graph = SparseGraph::new(problem, &slice, frontiers, budget)?;
+            let Some(stops) = graph.search(read, memory, budget)? else { return Ok(None) };
+            let complete = self.for_refinement.lend(self.limit, |it| graph.complete(&stops, it));
+            let is_complete = complete.is_ok();
+            let path = Path { steps: complete.unwrap_or(stops), is_complete, ..Path::default() };
+            Ok(Some((slice, path)))
+        })
+    }
 }
 
-fn first_tests(problem: &Problem, read: Read) -> Vec<Inst> {
+fn nearby_tests(problem: &Problem, read: Read) -> Vec<Inst> {
     let function = problem.body.function;
-    let mut tests = vec![read.inst];
+    let mut tests = Vec::new();
     if problem.flow.routes.order.len() >= LARGE_FUNCTION {
         // Following an exception takes every handler of the function into the slice.
         let is_local = |&test: &Inst| {
@@ -179,7 +196,18 @@ impl Explorer<'_> {
                 return Ok(true);
             }
             let size = slice.size();
-            slice.extend(self.problem, conflicts);
+            // A path can often go round other conflicts, but not round a test that guards the read.
+            let guards: SmallVec<[_; GUARDS]> = self
+                .problem
+                .terrain
+                .tests_around(function.block_of(read.inst))
+                .take(GUARDS)
+                .collect();
+            let at_guard = |conflict: &&Conflict| guards.contains(&conflict[0]);
+            slice.extend(self.problem, conflicts.iter().filter(at_guard).flatten().copied());
+            if slice.size() == size {
+                slice.extend(self.problem, conflicts.into_iter().flatten());
+            }
             if slice.size() == size {
                 slice.deepen(self.problem, &path.steps);
             }
@@ -202,13 +230,13 @@ impl Explorer<'_> {
         }
     }
 
-    /// Runs every instruction of a path, and gives those that take part in a contradiction.
+    /// Runs every instruction of a path, and gives its contradictions.
     fn replay(
         &mut self,
         read: Read,
         steps: &[Step],
         budget: &mut Budget,
-    ) -> Result<Vec<Inst>, OutOfBudget> {
+    ) -> Result<Vec<Conflict>, OutOfBudget> {
         let function = self.problem.body.function;
         let mut machine = Machine::for_replay(self.problem, &mut self.memory);
         let mut conflicts = Vec::new();
@@ -220,13 +248,12 @@ impl Explorer<'_> {
                     .filter(|_| insts.last() == Some(&inst))
                     .map_or(EdgeKind::Next, |it| it.kind);
                 if machine.step(inst, exit).is_err() {
-                    conflicts.push(inst);
+                    conflicts.push(std::iter::once(inst).chain(machine.take_blamed()).collect());
                 }
             }
             edge.into_iter().for_each(|edge| machine.pass_arguments(edge));
             budget.spend(insts.len() + machine.take_effort())?;
         }
-        conflicts.extend(machine.into_blamed());
         Ok(conflicts)
     }
 }

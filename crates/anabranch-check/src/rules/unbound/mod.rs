@@ -133,6 +133,7 @@ fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<
     let problem = module.settings.path_search.then(|| Problem::new(body, &flow, traits));
     let mut search = problem.as_ref().map(Search::new);
     let mut probes = Probes::default();
+    let earlier_findings = findings.len();
     let site = |access: &Access| (function.span(access.inst), access.slot);
     for copies in candidates.chunk_by(|a, b| site(a) == site(b)) {
         let (span, slot) = site(copies[0]);
@@ -150,7 +151,9 @@ fn examine(body: Body, rough: &Flow, follows_closures: bool, findings: &mut Vec<
         let mut reads = copies.iter().map(|access| Read { inst: access.inst, slot });
         let found =
             search.as_mut().map(|search| reads.find_map(|read| Some((read, search.find(read)?))));
-        if matches!(found, Some(None)) && !is_sure {
+        // An earlier mistake may be all that keeps a sure one from happening.
+        let is_masked = is_sure && findings.len() > earlier_findings;
+        if matches!(found, Some(None)) && !is_masked {
             continue;
         }
         let holder = body.origin(copies[0].inst).map_or(body.scope, |(scope, _)| scope);

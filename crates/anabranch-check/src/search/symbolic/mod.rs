@@ -101,9 +101,13 @@ impl<'m> Machine<'m> {
         self.effort.take() / 8
     }
 
-    /// The earlier instructions whose facts the conflicts of a replay contradicted.
-    pub(super) fn into_blamed(self) -> Vec<Inst> {
-        if let Mode::Replay { blamed, .. } = self.mode { blamed } else { Vec::new() }
+    /// The earlier instructions whose facts a replay has contradicted since this was last asked.
+    pub(super) fn take_blamed(&mut self) -> Vec<Inst> {
+        if let Mode::Replay { blamed, .. } = &mut self.mode {
+            std::mem::take(blamed)
+        } else {
+            Vec::new()
+        }
     }
 
     /// Gives an edge's arguments to the parameters of its target.

@@ -3,7 +3,7 @@
 use anabranch_ir::{Constant, Name};
 use smallvec::SmallVec;
 
-use super::slots::is_in_capitals;
+use super::slots::{TYPE_CHECKING, is_in_capitals};
 use super::state::Place;
 use super::term::{Head, Kind, Term};
 use super::{Machine, Outcome, constants};
@@ -140,6 +140,9 @@ impl Machine<'_> {
             && is_in_capitals(function.name(name))
             && !self.problem.uses.assigns_attribute(name)
         {
+            if function.name(name) == TYPE_CHECKING {
+                return Term::FALSE;
+            }
             let owner = accesses.name(function, slot).trim_start_matches('_');
             let of_class = owner.starts_with(char::is_uppercase);
             return self.terms.make(Head::NamedConstant(name, of_class), &[object]);

@@ -17,6 +17,9 @@ const MAX_CONSTANT_DEPTH: u32 = 3;
 const CONCRETE_CLASSES: [&str; 9] =
     ["str", "bytes", "int", "float", "list", "tuple", "dict", "set", "frozenset"];
 
+/// The flag that is true only for type checkers.
+pub(super) const TYPE_CHECKING: &str = "TYPE_CHECKING";
+
 /// Whether a name is written as constants are.
 pub(super) fn is_in_capitals(name: &str) -> bool {
     name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
@@ -140,6 +143,7 @@ impl Machine<'_> {
         }
         let name = accesses.name(body.function, slot);
         let constant = body.module.constant(name).and_then(|value| self.module_value(value, 0));
+        let constant = constant.or((name == TYPE_CHECKING).then_some(Term::FALSE));
         let is_concrete = CONCRETE_CLASSES.contains(&name) && body.module.is_unshadowed(name);
         let head = match body.function.find_name(name) {
             Some(class) if is_concrete => Head::Concrete(class),

@@ -1,6 +1,8 @@
 import enum
 import os
 import sys
+import typing
+from typing import TYPE_CHECKING
 
 MODES = ("r", "w")
 LEVELS = {"low": 1, "high": 2}
@@ -639,4 +641,27 @@ def case_match_on_a_pair(a, b):
             value = 2
         case False, False:
             value = 3
+    return value
+
+
+def case_only_at_run_time(a):
+    if not typing.TYPE_CHECKING:
+        first = a
+    if not TYPE_CHECKING:
+        second = a
+    return first, second
+
+
+def case_only_for_type_checkers(a):
+    if TYPE_CHECKING:
+        value = 1
+    if a:
+        return value  # unbound: value
+
+
+def case_never_bound_on_a_path_that_cannot_be_taken(x):
+    if x is None:
+        value = 1
+    else:
+        value = 2 if x is not None else value
     return value
