@@ -1,6 +1,7 @@
 //! Renumbers a function into reading order, and drops what edits left behind.
 
 use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+use smallvec::SmallVec;
 
 use crate::function::{BlockData, Definition, Function, InstData, ValueData};
 use crate::ids::{Block, Value};
@@ -59,7 +60,8 @@ impl Function {
     fn extend_order(&self, root: Block, seen: &mut [bool], order: &mut Vec<Block>) {
         let start = order.len();
         seen[root.index()] = true;
-        let mut stack = vec![(root, self.edges(root).iter())];
+        let mut stack = SmallVec::<[_; 32]>::new();
+        stack.push((root, self.edges(root).iter()));
         while let Some((block, edges)) = stack.last_mut() {
             if let Some(edge) = edges.rfind(|edge| !seen[edge.target.index()]) {
                 seen[edge.target.index()] = true;

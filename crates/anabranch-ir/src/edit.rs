@@ -28,7 +28,7 @@ impl Function {
         blocks.push(BlockData::default());
         Self {
             info,
-            variables: PrimaryMap::new(),
+            variables: PrimaryMap::with_capacity((insts / 8).min(64)),
             blocks,
             insts: PrimaryMap::with_capacity(insts),
             values: PrimaryMap::with_capacity(insts),

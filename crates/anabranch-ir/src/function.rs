@@ -330,11 +330,12 @@ impl Function {
     }
 
     fn graph_of(&self, keep: impl Fn(&Edge) -> bool) -> Graph {
-        let keep = &keep;
-        let edges = self.blocks().flat_map(|block| {
-            let kept = self.edges(block).iter().filter(move |edge| keep(edge));
-            kept.map(move |edge| (block.as_u32(), edge.target.as_u32()))
-        });
+        let mut edges = Vec::with_capacity(self.block_count() * 2);
+        for block in self.blocks() {
+            for edge in self.edges(block).iter().filter(|edge| keep(edge)) {
+                edges.push((block.as_u32(), edge.target.as_u32()));
+            }
+        }
         Graph::new(self.block_count(), Block::ENTRY.as_u32(), edges)
             .expect("edges lead to blocks of their own function")
     }

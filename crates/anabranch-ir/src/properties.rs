@@ -145,10 +145,23 @@ fields! {
     AwaitSite, BinaryOp, CompareOp, Conversion, FunctionPart, Laziness, Special, TypeForm, UnaryOp
 }
 
+/// A count in the table that is in brackets, and so depends on the immediates.
+const VARIES: usize = usize::MAX - 1;
+
+/// With only constants in it, a `match` on the operation compiles to a load and not to a jump.
+macro_rules! fixed {
+    (($count:expr)) => {
+        VARIES
+    };
+    ($count:expr) => {
+        $count
+    };
+}
+
 macro_rules! operations {
     ($($word:literal $op:ident $(($($field:ident: $type:ty),+))?
-        [$fewest:expr, $most:expr] -> $results:expr, $flags:expr;)+) => {
-        #[allow(unused_variables, reason = "few rows read their immediates")]
+        [$fewest:tt, $most:tt] -> $results:tt, $flags:expr;)+) => {
+        #[allow(unused_variables, unused_parens, reason = "few rows read their immediates")]
         impl Op {
             /// The word of every operation.
             pub const WORDS: &'static [&'static str] = &[$($word),+];
@@ -167,12 +180,27 @@ macro_rules! operations {
             /// How many operands the operation takes.
             #[inline]
             pub fn operand_counts(self) -> std::ops::RangeInclusive<usize> {
+                let fewest = match self { $(Op::$op $(($($field),+))? => fixed!($fewest),)+ };
+                let most = match self { $(Op::$op $(($($field),+))? => fixed!($most),)+ };
+                if fewest == VARIES { self.varying_operand_counts() } else { fewest..=most }
+            }
+
+            #[cold]
+            fn varying_operand_counts(self) -> std::ops::RangeInclusive<usize> {
                 match self { $(Op::$op $(($($field),+))? => $fewest..=$most,)+ }
             }
 
             /// How many results the operation gives.
             #[inline]
             pub const fn result_count(self) -> usize {
+                match match self { $(Op::$op $(($($field),+))? => fixed!($results),)+ } {
+                    VARIES => self.varying_result_count(),
+                    count => count,
+                }
+            }
+
+            #[cold]
+            const fn varying_result_count(self) -> usize {
                 match self { $(Op::$op $(($($field),+))? => $results,)+ }
             }
 
@@ -180,6 +208,12 @@ macro_rules! operations {
             #[inline]
             pub fn immediates(self) -> SmallVec<[Immediate; 2]> {
                 match self { $(Op::$op $(($($field),+))? => smallvec![$($($field.wrap()),+)?],)+ }
+            }
+
+            /// Whether all [immediates](Op::immediates) pass a test, without collecting them.
+            #[inline]
+            pub(crate) fn all_immediates(self, test: impl Fn(Immediate) -> bool) -> bool {
+                match self { $(Op::$op $(($($field),+))? => true $($(&& test($field.wrap()))+)?,)+ }
             }
 
             /// The types of the immediates of the operation that has this word.
@@ -266,8 +300,8 @@ operations! {
     "set_add"            SetAdd                                  [2, 2] -> 0, RUNS;
     "set_update"         SetUpdate                               [2, 2] -> 0, RUNS;
     "dict_update"        DictUpdate                              [2, 2] -> 0, RUNS;
-    "unpack"             Unpack(count: u32)                      [1, 1] -> count as usize, RUNS;
-    "unpack_star"        UnpackStar(before: u32, after: u32)     [1, 1] -> before as usize + 1 + after as usize, RUNS;
+    "unpack"             Unpack(count: u32)                      [1, 1] -> (count as usize), RUNS;
+    "unpack_star"        UnpackStar(before: u32, after: u32)     [1, 1] -> (before as usize + 1 + after as usize), RUNS;
     "format"             Format(conversion: Conversion)          [1, 2] -> 1, RUNS;
     "concat"             Concat                                  [0, MANY] -> 1, PURE;
     "interpolation"      Interpolation(conversion: Conversion)   [2, 3] -> 1, PURE;
@@ -276,7 +310,7 @@ operations! {
     "make_function"      MakeFunction(child: Child)              [0, MANY] -> 1, PURE;
     "set_function"       SetFunction(part: FunctionPart)         [2, 2] -> 0, EFFECTS;
     "class_builder"      ClassBuilder                            [0, 0] -> 1, RAISES;
-    "typing"             Typing(form: TypeForm)                  [form.operand_count(), form.operand_count()] -> 1, RUNS;
+    "typing"             Typing(form: TypeForm)                  [(form.operand_count()), (form.operand_count())] -> 1, RUNS;
     "import"             Import(name: Name, laziness: Laziness)  [2, 2] -> 1, RUNS;
     "import_from"        ImportFrom(name: Name)                  [1, 1] -> 1, RUNS;
     "import_star"        ImportStar                              [1, 1] -> 0, RUNS;

@@ -9,13 +9,14 @@ impl Function {
     /// block parameters that are passed such a value.
     pub fn maybe_unbound_values(&self) -> Vec<bool> {
         let mut maybe_unbound = vec![false; self.value_count()];
-        let mut pending: Vec<Value> = (self.blocks().flat_map(|block| self.insts(block)))
-            .filter(|&&inst| matches!(self.op(inst), Op::Unbound | Op::Peek(_)))
-            .flat_map(|&inst| self.results(inst))
-            .collect();
-        if pending.is_empty() {
+        let gives_unbound = |op| matches!(op, Op::Unbound | Op::Peek(_));
+        if !self.insts.values().any(|data| gives_unbound(data.op)) {
             return maybe_unbound;
         }
+        let mut pending: Vec<Value> = (self.blocks().flat_map(|block| self.insts(block)))
+            .filter(|&&inst| gives_unbound(self.op(inst)))
+            .flat_map(|&inst| self.results(inst))
+            .collect();
         let mut passes: Vec<(Value, Value)> = Vec::new();
         for edge in self.blocks().flat_map(|block| self.edges(block)) {
             let parameters = self.block_parameters(edge.target).iter().copied();

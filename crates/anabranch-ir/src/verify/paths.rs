@@ -39,9 +39,8 @@ impl Paths<'_> {
 
     fn count_ways_in(&self) -> Vec<u32> {
         let mut ways_in = vec![0; self.function.block_count()];
-        for edge in self.reachable_blocks().flat_map(|block| self.function.edges(block)) {
-            ways_in[edge.target.index()] += 1;
-        }
+        let edges = self.reachable_blocks().flat_map(|block| self.function.edges(block));
+        edges.for_each(|edge| ways_in[edge.target.index()] += 1);
         ways_in
     }
 
@@ -110,7 +109,16 @@ impl Paths<'_> {
         Ok(())
     }
 
+    #[inline]
     fn check_use(&self, value: Value, block: Block, index: usize) -> Result<(), String> {
+        match self.sites.get(value.index()) {
+            Some(Some(site)) if site.block == block && site.from as usize <= index => Ok(()),
+            _ => self.check_distant_use(value, block, index),
+        }
+    }
+
+    #[inline(never)]
+    fn check_distant_use(&self, value: Value, block: Block, index: usize) -> Result<(), String> {
         let Some(site) = self.sites.get(value.index()).copied().flatten() else {
             return Err(format!("uses {value}, which is not defined"));
         };

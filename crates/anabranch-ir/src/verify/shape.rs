@@ -81,8 +81,8 @@ fn check_inst(function: &Function, block: Block, index: usize, inst: Inst) -> Re
             (fewest, most) => format!("takes {fewest} to {most} operands, not {count}"),
         });
     }
-    let is_known = |immediate: &Immediate| is_known(function, *immediate);
-    require(op.immediates().iter().all(is_known), "names something that the function lacks")?;
+    let is_known = |immediate| is_known(function, immediate);
+    require(op.all_immediates(is_known), "names something that the function lacks")?;
 
     let execution = function.info.execution;
     let is_generator = matches!(execution, Execution::Generator | Execution::AwaitableGenerator);
@@ -117,6 +117,7 @@ fn check_inst(function: &Function, block: Block, index: usize, inst: Inst) -> Re
     }
 }
 
+#[inline(always)]
 fn is_known(function: &Function, immediate: Immediate) -> bool {
     match immediate {
         Immediate::Variable(variable) => variable.index() < function.variable_count(),

@@ -22,7 +22,8 @@ pub(super) fn settle(
 ) -> Result<Vec<Block>, Refusal> {
     let order = empty_dead_blocks(function);
     let doubtful = Search::new(function).run(&order)?;
-    let mut rewriter = Rewriter { function, aliases, doubtful, insts: Vec::new(), cut: Vec::new() };
+    let insts = Vec::with_capacity(function.inst_count());
+    let mut rewriter = Rewriter { function, aliases, doubtful, insts, cut: Vec::new() };
     order.iter().for_each(|&block| rewriter.rewrite(block));
     let mut cut = rewriter.cut;
     if cut.is_empty() {

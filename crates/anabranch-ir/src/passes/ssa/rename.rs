@@ -19,11 +19,11 @@ pub(super) fn run(
     let mut renamer = Renamer {
         current: vec![None; function.variable_count()],
         first_parameter: parameters.first().map_or(usize::MAX, |first| first.index()),
-        insts: Vec::with_capacity(function.insts(Block::ENTRY).len() + 8),
+        insts: Vec::with_capacity(function.inst_count() + 8),
+        values: Vec::with_capacity(function.variable_count()),
         function,
         aliases,
         undo: Vec::new(),
-        values: Vec::new(),
         unbound: None,
     };
     renamer.take_arguments();
