@@ -1,5 +1,6 @@
 """A rebuilt function is a real one, and does what the original does."""
 
+import _thread
 import asyncio
 import inspect
 import signal
@@ -310,6 +311,45 @@ def test_a_signal_reaches_the_handler_of_a_busy_loop(rebuild):
         assert all(rebuilt() > 0 for _ in range(3))
     finally:
         signal.signal(signal.SIGVTALRM, previous)
+
+
+def test_a_signal_cannot_come_between_enter_and_the_block(rebuild):
+    exits = []
+
+    class Interrupting:
+        # Native code, so that the signal is still pending when it returns.
+        __enter__ = staticmethod(_thread.interrupt_main)
+
+        def __exit__(self, kind, error, trace):
+            exits.append(kind)
+
+    def guarded():
+        with Interrupting():
+            len("")
+            sorted("")
+
+    with pytest.raises(KeyboardInterrupt):
+        rebuild(guarded)()
+    assert exits == [KeyboardInterrupt]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="there are no columns")
+def test_an_error_of_an_iterator_points_at_the_iterable():
+    def count(numbers):
+        for _ in map(int, numbers):
+            pass
+
+    with pytest.raises(ValueError, match="invalid literal") as caught:
+        anabranch.rebuild(count, front="source")("x")
+    place = traceback.extract_tb(caught.tb)[-1]
+    assert (place.colno, place.end_colno) == (17, 34)
+
+
+def test_a_class_can_annotate_the_name_of_its_own_cell():
+    namespace = {}
+    source = "class C:\n    __classdict__: int\n"
+    anabranch.parse(source, python_version="3.14").to_function(namespace)()
+    assert vars(namespace["C"])["__annotate_func__"](1) == {"__classdict__": int}
 
 
 def test_a_warning_blames_the_import_statement(rebuild, monkeypatch):

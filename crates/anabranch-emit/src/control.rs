@@ -235,6 +235,11 @@ impl Emitter<'_> {
                 let iterator = self.take(inst, operands).remove(0);
                 self.spill();
                 let item = self.define(self.function.result(inst).expect("it gives an item"));
+                // A traceback points at the iterable, and not at the whole head of the loop.
+                let starts = |&it: &Inst| matches!(self.function.op(it), Op::Iter | Op::AsyncIter);
+                if let Some(start) = self.function.defining_inst(operands[0]).filter(starts) {
+                    self.span = self.function.span(start);
+                }
                 if op == Op::Next {
                     self.statement(format_args!("{item} = rt_.next({iterator}, rt_.DONE)"));
                 } else {

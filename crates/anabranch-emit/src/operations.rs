@@ -6,8 +6,8 @@
 use std::fmt::Display;
 
 use anabranch_ir::{
-    AwaitSite, BinaryOp, CompareOp, Conversion, FunctionKind, FunctionPart, Inst, Laziness, Name,
-    NameList, Op, UnaryOp,
+    AwaitSite, BinaryOp, CompareOp, Conversion, Function, FunctionKind, FunctionPart, Inst,
+    Laziness, Name, NameList, Op, Special, UnaryOp,
 };
 
 use crate::emitter::Emitter;
@@ -136,6 +136,7 @@ impl Emitter<'_> {
             }
             Op::Not => loose!("not {a}"),
 
+            Op::Call(_) if is_enter(function, inst) => atom!("rt_.UNINTERRUPTED[{a}]"),
             Op::Call(keywords) => {
                 let callee = self.callee(function.operands(inst)[0], a);
                 atom!("{callee}({})", self.arguments(&operands[1..], keywords))
@@ -250,26 +251,8 @@ impl Emitter<'_> {
                 atom!("rt_.match_class({a}, {b}, {count}, {names})")
             }
 
-            Op::Load(_)
-            | Op::LoadBound(_)
-            | Op::Store(_)
-            | Op::Delete(_)
-            | Op::Clear(_)
-            | Op::Peek(_)
-            | Op::Restore(_)
-            | Op::Argument(_)
-            | Op::Cell(_)
-            | Op::NewCell(_)
-            | Op::SetCell(_)
-            | Op::ReleaseVariable(_)
-            | Op::Jump
-            | Op::Branch
-            | Op::Next
-            | Op::AsyncNext
-            | Op::Return
-            | Op::Raise
-            | Op::Reraise
-            | Op::Unreachable => unreachable!("`{}` is written elsewhere", op.word()),
+            // Accesses of variables, and terminators.
+            _ => unreachable!("`{}` is written elsewhere", op.word()),
         }
     }
 
@@ -377,4 +360,10 @@ fn comparison_symbol(operator: CompareOp) -> &'static str {
         CompareOp::Greater => ">",
         CompareOp::GreaterOrEqual => ">=",
     }
+}
+
+/// Whether a call is that of `__enter__` by a `with` statement.
+fn is_enter(function: &Function, call: Inst) -> bool {
+    let &[callee] = function.operands(call) else { return false };
+    function.defining_inst(callee).map(|it| function.op(it)) == Some(Op::GetSpecial(Special::Enter))
 }

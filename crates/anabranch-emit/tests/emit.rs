@@ -1,7 +1,8 @@
 //! The emitted text and its tables. The Python tests run it.
 
 use anabranch_emit::{Code, Error, emit};
-use anabranch_ir::{Constant, PythonVersion, Span, parse};
+use anabranch_ir::{Block, Builder, Child, Execution, FunctionKind, Position, Variable};
+use anabranch_ir::{Constant, Immediate, ImmediateKind, Op, PythonVersion, Span, parse};
 
 fn emit_for(minor: u8, body: &str) -> Result<Code, Error> {
     let function = parse(&format!("function f {{\nfile \"shop.py\"\n{body}\n}}")).unwrap();
@@ -69,4 +70,43 @@ fn what_the_host_lacks_is_refused_with_its_place() {
 #[test]
 fn invalid_ir_is_refused() {
     assert!(matches!(emit_for(12, "block0:\nv0 = const 1"), Err(Error::Invalid(_))));
+}
+
+/// Puts one operation into a small function, and emits that.
+fn emit_operation(word: &str, kind: FunctionKind, execution: Execution) -> Result<Code, Error> {
+    let text = "function f {\ncell x\nblock0:\nv0 = load_global g\nreturn v0\n\
+                function inner {\nblock0:\nunreachable\n}\n}";
+    let mut function = parse(text).unwrap();
+    (function.info.kind, function.info.execution) = (kind, execution);
+    let immediate = |kind: &ImmediateKind| match *kind {
+        ImmediateKind::Variable => Immediate::Variable(Variable::from_index(0)),
+        ImmediateKind::Name => Immediate::Name(function.intern("name")),
+        ImmediateKind::Names => Immediate::Names(function.add_names(&[])),
+        ImmediateKind::Constant => Immediate::Constant(function.add_constant(Constant::None)),
+        ImmediateKind::Child => Immediate::Child(Child::from_index(0)),
+        ImmediateKind::Count => Immediate::Count(1),
+        ImmediateKind::Word(words) => Immediate::Word(words[0]),
+    };
+    let immediates: Vec<_> = Op::immediate_kinds(word).unwrap().iter().map(immediate).collect();
+    let op = Op::from_parts(word, &immediates).unwrap();
+    let operand = function.result(function.insts(Block::ENTRY)[0]).unwrap();
+    let mut builder = Builder::new(function);
+    builder.position(Position::End(Block::ENTRY)).unwrap();
+    builder.emit(op, &vec![operand; *op.operand_counts().start()]);
+    emit(&builder.finish(), PythonVersion::default())
+}
+
+/// `Op` is not exhaustive, so the compiler cannot tell that an operation is missing.
+#[test]
+fn every_operation_is_emitted() {
+    let homes = [
+        (FunctionKind::Module, Execution::default()),
+        (FunctionKind::Function, Execution::Generator),
+        (FunctionKind::Function, Execution::Coroutine),
+    ];
+    let is_emitted =
+        |word| homes.iter().any(|&(kind, execution)| emit_operation(word, kind, execution).is_ok());
+    let refused: Vec<_> = Op::WORDS.iter().copied().filter(|&word| !is_emitted(word)).collect();
+    // These need a parameter, a handler or targets, and the Python tests run them.
+    assert_eq!(refused, ["argument", "catch", "jump", "branch", "next", "async_next"]);
 }

@@ -8,8 +8,9 @@ use crate::keyword::keywords;
 
 /// What an instruction does. Operations are Python's semantics, not one version's opcodes.
 ///
-/// The enum is exhaustive on purpose: a back end that misses an operation should fail to compile.
+/// A new version of Python may add operations. A back end can test itself against [`Op::WORDS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// `[]` Does nothing. It holds the place of a statement such as `pass`.
     Nop,
@@ -334,6 +335,7 @@ keywords! {
 
 keywords! {
     /// A method of the context-manager protocols.
+    #[non_exhaustive]
     pub enum Special {
         /// For `with`.
         Enter = "__enter__",
@@ -362,6 +364,7 @@ keywords! {
 
 keywords! {
     /// What a definition attaches to its function.
+    #[non_exhaustive]
     pub enum FunctionPart {
         /// A tuple.
         Defaults = "__defaults__",
@@ -379,6 +382,7 @@ keywords! {
 keywords! {
     /// An object that type-parameter syntax makes. An evaluator is a function that is called when
     /// the value is first needed.
+    #[non_exhaustive]
     pub enum TypeForm {
         /// `[name]`
         TypeVar = "type_var",

@@ -33,8 +33,9 @@ use crate::lines::Lines;
 use crate::parse::Tree;
 use crate::scopes::Table;
 
-/// How to lower a file.
+/// How to lower a file. Start from the default and set the fields that you need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Options<'a> {
     /// The name that the functions give as their file. The default is `<string>`.
     pub filename: &'a str,

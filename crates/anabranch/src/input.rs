@@ -60,7 +60,9 @@ pub(crate) fn lower(
     path: &Path,
     python_version: Option<PythonVersion>,
 ) -> Result<Function, Error> {
-    let options = anabranch_source::Options { filename: &path.to_string_lossy(), python_version };
+    let filename = path.to_string_lossy();
+    let mut options = anabranch_source::Options::default();
+    (options.filename, options.python_version) = (&filename, python_version);
     anabranch_source::lower(text, &options)
         .map_err(|cause| Error::Source { path: path.to_owned(), cause })
 }

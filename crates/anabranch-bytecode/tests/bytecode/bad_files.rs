@@ -7,7 +7,7 @@ use crate::assemble::*;
 use crate::{MINORS, fixture};
 
 fn error_of(bytes: &[u8]) -> String {
-    lift_pyc(bytes).err().expect("it is refused").to_string()
+    lift_pyc(bytes).expect_err("it is refused").to_string()
 }
 
 #[test]

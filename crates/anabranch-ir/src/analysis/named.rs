@@ -103,6 +103,7 @@ fn tabulate(function: &Function, analysis: &impl Analysis<State = BitSet>) -> Ta
 
 /// One thing that a [`NamedAnalysis`] says of a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Fact {
     /// The place is live, defined or borrowed.
     Place(Place),

@@ -46,8 +46,8 @@ impl Facts {
             States::Named(facts) => {
                 let facts = if after { facts.after(point) } else { facts.before(point) };
                 let objects = facts.iter().map(|fact| match fact {
-                    Fact::Place(place) => records::place(py, body, place),
                     Fact::Definition(def) => records::definition(py, body, def),
+                    _ => records::place(py, body, fact.place()),
                 });
                 records::frozenset(py, objects)?.into_any()
             }

@@ -127,7 +127,7 @@ fn describe(fact: Fact, function: &Function) -> Value {
     let name = printable(&fact.place().name(function));
     match fact {
         Fact::Definition(def) => json!([name, def.kind.word(), def.span(function).line]),
-        Fact::Place(_) => json!([name]),
+        _ => json!([name]),
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 
-use super::{Binding, CLASS_CELLS, ScopeId, ScopeKind, Symbol, SymbolId, Table, uses};
+use super::{Binding, CLASS_CELLS, CLASS_DICT, ScopeId, ScopeKind, Symbol, SymbolId, Table, uses};
 use crate::error::Fault;
 
 impl Table<'_> {
@@ -40,7 +40,8 @@ impl Table<'_> {
             return Ok(if has_namespace { Binding::Namespace } else { Binding::Variable(id) });
         }
         // A name of the class hides enclosing functions from its annotation scopes.
-        if let Some(in_class) = scope.visible_class.and_then(|it| self.find(it, &symbol.name)) {
+        let class = scope.visible_class.filter(|_| symbol.name != CLASS_DICT);
+        if let Some(in_class) = class.and_then(|it| self.find(it, &symbol.name)) {
             if self[in_class].has(uses::GLOBAL) {
                 return Ok(Binding::DeclaredGlobal);
             }

@@ -12,7 +12,8 @@ use anabranch_source::{Error, Options, lower};
 
 /// Lowers a module as Python 3.`minor`, and verifies each of its functions.
 fn try_lower(minor: u8, text: &str) -> Result<Function, Error> {
-    let options = Options { python_version: PythonVersion::new(minor), ..Options::default() };
+    let mut options = Options::default();
+    options.python_version = PythonVersion::new(minor);
     let module = lower(text, &options)?;
     module.walk().for_each(|function| verify(function).unwrap_or_else(|error| panic!("{error}")));
     Ok(module)

@@ -154,12 +154,12 @@ struct LineEntry {
 impl Entry {
     fn new(function: &Function, fact: &Fact) -> Self {
         let definition = match fact {
-            Fact::Place(_) => None,
             Fact::Definition(def) => Some(DefinitionEntry {
                 line: Some(def.span(function).line).filter(|&line| line != 0),
                 kind: def.kind.word(),
                 in_place: def.in_place,
             }),
+            _ => None,
         };
         Self { name: fact.place().name(function).into_owned(), definition }
     }

@@ -40,7 +40,7 @@ from .exceptions import Entering, exception_matches, merge_groups, split_group, 
 from .frames import restore_traceback, set_handled, traceback_of
 from .imports import import_from, import_star, importer, lazy_importer
 from .patterns import is_mapping, is_sequence, match_class, match_keys, match_rest
-from .protocols import DONE, Same, async_iter, awaitable, get_special, merge_keywords
+from .protocols import DONE, UNINTERRUPTED, Same, async_iter, awaitable, get_special, merge_keywords
 from .variables import (
     EMPTY,
     UNBOUND,

@@ -4,6 +4,7 @@ Where an object lacks a method, the real statement is run on it, so that the err
 """
 
 import inspect
+import operator
 from collections.abc import Coroutine
 from types import GeneratorType
 from typing import Any
@@ -16,6 +17,18 @@ _MISSING = object()
 
 _mro_of = vars(type)["__mro__"].__get__
 _dict_of = vars(type)["__dict__"].__get__
+
+
+class _Uninterrupted:
+    """`UNINTERRUPTED[f]` is `f()`, but for the signal handlers that Python runs after a call.
+
+    One that raised just after `__enter__` would keep `__exit__` from being called.
+    """
+
+    __getitem__ = staticmethod(operator.methodcaller("__call__"))
+
+
+UNINTERRUPTED = _Uninterrupted()
 
 
 def _lookup(owner: object, name: str) -> Any:

@@ -243,8 +243,8 @@ fn admits_classes(terms: &Terms, literals: &[Literal]) -> bool {
         let excludes = |classes: &[Term]| {
             !classes.contains(class) && classes.iter().all(|&other| is_concrete(terms, other))
         };
-        !tests(false).any(|classes| classes.contains(class))
-            && !(is_concrete(terms, *class) && tests(true).any(excludes))
+        let is_denied = tests(false).any(|classes| classes.contains(class));
+        !(is_denied || (is_concrete(terms, *class) && tests(true).any(excludes)))
     };
     tests(true).all(|classes| classes.iter().any(is_possible))
 }

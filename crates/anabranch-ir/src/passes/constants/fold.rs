@@ -186,7 +186,7 @@ fn integer_arithmetic(operator: BinaryOp, a: i128, b: i128) -> Option<i128> {
 }
 
 /// Concatenation and repetition.
-fn sequence(operator: BinaryOp, left: &Constant, right: &Constant) -> Option<Constant> {
+fn sequence<'c>(operator: BinaryOp, left: &'c Constant, right: &'c Constant) -> Option<Constant> {
     let (first, parts) = match (operator, integer(left), integer(right)) {
         (BinaryOp::Add, None, None) => (left, vec![left, right]),
         (BinaryOp::Multiply, None, Some(count)) => (left, repeated(left, count)?),
@@ -196,13 +196,15 @@ fn sequence(operator: BinaryOp, left: &Constant, right: &Constant) -> Option<Con
     match first {
         Constant::Str(_) => string(parts.into_iter()),
         Constant::Bytes(_) => {
-            let bytes =
-                |part| if let &Constant::Bytes(ref it) = part { Some(&it[..]) } else { None };
+            let bytes = |part: &'c Constant| {
+                if let Constant::Bytes(it) = part { Some(&it[..]) } else { None }
+            };
             Some(Constant::Bytes(join(parts.into_iter().map(bytes))?.into()))
         }
         Constant::Tuple(_) => {
-            let items =
-                |part| if let &Constant::Tuple(ref it) = part { Some(&it[..]) } else { None };
+            let items = |part: &'c Constant| {
+                if let Constant::Tuple(it) = part { Some(&it[..]) } else { None }
+            };
             let parts: Vec<_> = parts.into_iter().map(items).collect::<Option<_>>()?;
             tuple(parts.into_iter().flatten())
         }
