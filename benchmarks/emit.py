@@ -5,13 +5,13 @@ import difflib
 import sys
 import textwrap
 import timeit
-import tomllib._parser
 from collections.abc import Callable
 from pathlib import Path
 from time import process_time
 from types import ModuleType
 from typing import Any
 
+import tomllib._parser
 from measuring import ROOT, print_table
 
 import anabranch

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 
 import pytest
+
 from checker_programs import generate, runs
 
 SEEDS = range(int(os.environ.get("CHECKER_SEEDS", 150)))

@@ -11,8 +11,8 @@ import pytest
 import anabranch
 import pass_shapes
 import random_programs
-from random_programs import frees_sorted
 import shapes
+from random_programs import frees_sorted
 
 KEEPING = ["cleanup", "single-latch", "ssa", "constants", "hoist-constants", "out-of-ssa"]
 RELEASING = ["release", "release-late"]
