@@ -62,3 +62,8 @@ fn every_program_is_exactly_right() {
 fn every_kind_of_reasoning_is_right_in_both_directions() {
     assert!(assert_findings_are_the_marks("kinds", UNBOUND) > 0);
 }
+
+#[test]
+fn the_other_rules_report_and_pass_over_what_they_say() {
+    assert_eq!(assert_findings_are_the_marks("rules", Rule::ALL), 4);
+}

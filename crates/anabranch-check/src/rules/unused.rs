@@ -53,7 +53,7 @@ def fetch(session, url, timeout):
 
 The rule passes over signatures that something else dictates: stubs, special methods, methods of a
 class with a base, and methods that the file overrides. It also passes over `self`, `cls`, `*args`,
-`**kwargs` and lambdas.
+`**kwargs`, lambdas, and the fixtures of a `test_` function.
 ";
 
 pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) {
@@ -79,6 +79,8 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
         match info.parameter {
             None => unreported.insert(variable.index()),
             Some(ParameterKind::VarPositional | ParameterKind::VarKeyword) => {}
+            // A test asks pytest for a fixture by naming it.
+            Some(_) if function.info.name.starts_with("test_") => {}
             Some(_) if subject.module.is_receiver(subject.scope, variable) => {}
             Some(_) if *has_free_signature.get_or_insert_with(|| chose_signature(subject)) => {
                 let message = format!("parameter `{name}` is never used");
