@@ -180,6 +180,13 @@ def test_the_witness_is_drawn_on_the_graph(page, explore):
     assert boxes(page, "witness") == []
 
 
+def test_annotations_are_listed_only_with_a_finding(page, explore):
+    explore("def first(x: int): ...\ndef second(x: Missing): ...\n", "first")
+    assert texts(page, "#functions .item .name") == ["<module>", "first", "__annotate__", "second"]
+    page.click("#findings .item")
+    expect(page.locator("#finding")).to_contain_text("Missing")
+
+
 def test_findings_are_those_of_check(page, explore):
     explore(SHOP.replace("return rate", "return rate  # anabranch: ignore[possibly-unbound]"))
     expect(page.locator("#finding-count")).to_have_text("none")

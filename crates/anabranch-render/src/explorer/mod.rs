@@ -72,7 +72,13 @@ impl<'a> Explorer<'a> {
         let listing: Option<Vec<usize>> =
             source.map(|source| source.listing().map(|row| tables.row(&row)).collect());
         let (mut entries, mut findings) = (Vec::new(), BTreeMap::new());
-        for (owner, (function, depth)) in functions.into_iter().zip(depths).enumerate() {
+        for (position, (function, depth)) in functions.into_iter().zip(depths).enumerate() {
+            let (owner, own_findings) = (entries.len(), owned.remove(&position));
+            // Every annotated definition has such a function, which nobody wrote.
+            if function.info.kind == FunctionKind::Annotation && depth > 0 && own_findings.is_none()
+            {
+                continue;
+            }
             let (info, stages) = (&function.info, stages::all(function, source, self.passes));
             let lines = match info.kind {
                 FunctionKind::Module => (1, listing.as_ref().map_or(0, Vec::len) as u32),
@@ -87,7 +93,7 @@ impl<'a> Explorer<'a> {
                 "stages": stages.iter().map(|stage| tables.stage(stage)).collect::<Value>(),
                 "facts": facts::by_line(function).map(|facts| tables.facts(function, &facts)),
             }));
-            for index in owned.remove(&owner).unwrap_or_default() {
+            for index in own_findings.unwrap_or_default() {
                 let finding = &self.findings[index];
                 findings.insert(index, findings::describe(finding, owner, function, &stages[0]));
             }

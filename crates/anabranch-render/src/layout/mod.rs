@@ -7,6 +7,9 @@ mod labels;
 use self::engine::Sides;
 use crate::picture::Edge;
 
+/// Up to this many boxes, an edge that only touches one is worth a second layout.
+const SMALL: usize = 60;
+
 pub(crate) type Point = (f64, f64);
 
 #[derive(Clone, Copy, Debug)]
@@ -38,17 +41,19 @@ pub(crate) fn layout(
         Ok::<_, String>((boxes, routes))
     };
     let (mut boxes, mut routes) = arrange(Sides::All)?;
-    // The engine can lead an edge from the side of one box through its neighbour.
-    if routes.iter().any(|route| crosses_a_box(route, &boxes)) {
+    // The engine can lead an edge from the side of one box through or along its neighbour.
+    if routes.iter().zip(edges).any(|(route, edge)| meets_a_box(route, edge, &boxes)) {
         (boxes, routes) = arrange(Sides::TopAndBottom)?;
     }
     let labels = labels::place(&boxes, &routes, label_sizes);
     Ok(Layout { boxes, routes, labels })
 }
 
-fn crosses_a_box(route: &[Point], boxes: &[Rect]) -> bool {
+fn meets_a_box(route: &[Point], edge: &Edge, boxes: &[Rect]) -> bool {
+    let may_touch = |index| index == edge.from || index == edge.to || boxes.len() > SMALL;
+    let zone = |index: usize| boxes[index].grown(if may_touch(index) { -2.0 } else { 2.0 });
     let mut runs = route.windows(2).map(|ends| Rect::between(ends[0], ends[1]));
-    runs.any(|run| boxes.iter().any(|frame| frame.grown(-2.0).meets(run)))
+    runs.any(|run| (0..boxes.len()).any(|index| zone(index).meets(run)))
 }
 
 impl Layout {
