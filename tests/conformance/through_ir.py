@@ -34,7 +34,7 @@ class Route:
             with tempfile.TemporaryDirectory() as folder:
                 compiled = Path(folder, "module.pyc")
                 script = "import py_compile, sys; py_compile.compile(*sys.argv[1:], doraise=True)"
-                subprocess.run([self.compiler, "-c", script, path, compiled], check=True)
+                subprocess.run([self.compiler, "-I", "-c", script, path, compiled], check=True)
                 return anabranch.load(compiled)
         if self.front == "source":
             return anabranch.load(path, python_version=HOST)

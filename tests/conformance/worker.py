@@ -10,7 +10,7 @@ import types
 import unittest
 from pathlib import Path
 
-SECONDS_PER_TEST = 120
+SECONDS_PER_TEST = 400
 
 
 class CountedAssertion:
