@@ -113,7 +113,8 @@ fn is_code(entry: &DirEntry, bytecode: bool) -> bool {
 
 fn is_tool_folder(folder: &Path) -> bool {
     let is_listed = folder.file_name().is_some_and(|name| TOOL_FOLDERS.iter().any(|t| name == *t));
-    (is_listed && !folder.join("__init__.py").exists()) || is_environment(folder)
+    let is_package = || ["__init__.py", "__init__.pyc"].iter().any(|it| folder.join(it).exists());
+    (is_listed && !is_package()) || is_environment(folder)
 }
 
 fn is_environment(folder: &Path) -> bool {

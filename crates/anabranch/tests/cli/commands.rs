@@ -53,6 +53,16 @@ fn bytecode_is_found_whatever_ignore_files_say() {
 }
 
 #[test]
+fn a_package_without_source_may_have_the_name_of_a_tools_folder() {
+    let project = Project::with(&[("venv/__init__.pyc", "")]);
+    let fixture = "../anabranch-bytecode/tests/fixtures/sample-3.12.pyc";
+    std::fs::copy(fixture, project.path("venv/__init__.pyc")).unwrap();
+    let named = project.run("verify venv/__init__.pyc").stdout;
+    assert!(named.ends_with(" 0 failed\n"), "{named}");
+    assert_eq!(project.run("verify --bytecode .").stdout, named);
+}
+
+#[test]
 fn every_rule_is_listed_and_explained() {
     let project = Project::with(&[]);
     assert_eq!(project.run("explain").stdout.lines().count(), Rule::ALL.len());
