@@ -15,6 +15,7 @@ import itertools
 import os
 import subprocess
 import sys
+from collections.abc import Container
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,24 +25,38 @@ from conformance import judge  # noqa: E402
 
 HOSTS = {"language": [f"3.{minor}" for minor in range(10, 16)], "library": ["3.12"]}
 
+# These tests of 3.10 fail on the older versions themselves, whose behaviour the IR keeps.
+CHANGED_SINCE = {
+    "test_exceptions.ExceptionTests.test_assert_shadowing": ["3.8"],
+    "test_contextlib.TestExitStack.test_exit_exception_traceback": ["3.8", "3.9"],
+}
+
 
 def python_for(version: str) -> str:
     return subprocess.check_output([ROOT / "scripts/python-for", version], text=True).strip()
 
 
-def row(title: str, python: str, modules: list[str], route: dict[str, str], verbose: bool) -> bool:
+def row(
+    title: str,
+    python: str,
+    modules: list[str],
+    route: dict[str, str],
+    verbose: bool,
+    excused: Container[str] = (),
+) -> bool:
     if not judge.notices_failure(python):
         sys.exit(f"{python} passes tests that cannot have run through the IR")
     verdict = sum((judge.judge(python, module, route) for module in modules), judge.Verdict())
+    unexpected = {name: why for name, why in verdict.unexpected().items() if name not in excused}
     passed = verdict.counted - len(verdict.failed)
     print(
         f"{title:34} {passed:5} of {verdict.counted:5} {passed / max(verdict.counted, 1):8.2%}"
-        f"   {verdict.ran_strings:3} run strings, {len(verdict.unexpected())} unexpected",
+        f"   {verdict.ran_strings:3} run strings, {len(unexpected)} unexpected",
         flush=True,
     )
-    for name, problem in (verdict.failed if verbose else verdict.unexpected()).items():
+    for name, problem in (verdict.failed if verbose else unexpected).items():
         print(f"    {name}: {problem if verbose else problem.strip().splitlines()[-1][:140]}")
-    return verdict.counted > 0 and not verdict.unexpected()
+    return verdict.counted > 0 and not unexpected
 
 
 def cpython(group: str, options: argparse.Namespace) -> list[bool]:
@@ -71,7 +86,8 @@ def old_pyc(options: argparse.Namespace) -> list[bool]:
 
         modules = list(filter(compiles, options.modules or judge.modules("language")))
         title = f"{version} .pyc on 3.10, {len(modules)} modules"
-        results.append(row(title, host, modules, {"compiler": compiler}, options.verbose))
+        excused = [name for name, versions in CHANGED_SINCE.items() if version in versions]
+        results.append(row(title, host, modules, {"compiler": compiler}, options.verbose, excused))
     return results
 
 
