@@ -6,6 +6,7 @@ use anabranch_ir::{Block, EdgeKind, Function};
 use crate::accesses::{Access, Accesses, Action, Slot};
 use crate::module::Module;
 use crate::routes::{Exits, Routes};
+use crate::stretches::{Stretch, Stretches};
 
 /// A function's routes and accesses. The buffers serve one function after another.
 #[derive(Default)]
@@ -13,6 +14,7 @@ pub(crate) struct Flow {
     pub(crate) routes: Routes,
     pub(crate) accesses: Accesses,
     live_on_entry: Vec<u64>,
+    stretches: Stretches,
     bits: BitFlow,
 }
 
@@ -25,6 +27,10 @@ impl Flow {
     ) {
         self.routes.trace(function, exits);
         self.accesses.scan(module, function, &self.routes);
+        self.stretches.clear();
+        if self.accesses.slot_count() > u64::BITS as usize {
+            self.stretches.survey(function, &self.routes);
+        }
     }
 
     pub(crate) fn solve_bindings(
@@ -39,7 +45,12 @@ impl Flow {
             let slots = (first..slot_count.min(first + u64::BITS)).map(Slot);
             let unbound = slots.filter(|&slot| starts_unbound(&self.accesses, slot));
             let unbound = unbound.fold(0, |bits, slot| bits | slot.bit());
-            self.bits.bindings(function, &self.routes, word, Bindings { unbound, bound: !unbound });
+            // An access starts out as surely bound.
+            if unbound != 0 || word.iter().any(|access| access.action.unbinds()) {
+                let stretch = stretch_of(word, &self.stretches, &self.routes);
+                let entry = Bindings { unbound, bound: !unbound };
+                self.bits.bindings(function, &self.routes, stretch, word, entry);
+            }
         }
         self.accesses.list = list;
     }
@@ -49,13 +60,18 @@ impl Flow {
         self.live_on_entry.resize(self.accesses.slot_count().div_ceil(u64::BITS as usize), 0);
         for word in self.accesses.list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
             let index = word[0].slot.word() as usize;
-            self.live_on_entry[index] = self.bits.liveness(function, &self.routes, word);
+            let stretch = stretch_of(word, &self.stretches, &self.routes);
+            self.live_on_entry[index] = self.bits.liveness(function, &self.routes, stretch, word);
         }
     }
 
     pub(crate) fn is_live_on_entry(&self, slot: Slot) -> bool {
         self.live_on_entry[slot.word() as usize] & slot.bit() != 0
     }
+}
+
+fn stretch_of<'s>(word: &[Access], stretches: &'s Stretches, routes: &Routes) -> Stretch<'s> {
+    stretches.between(routes, word[0].position, word[word.len() - 1].position)
 }
 
 /// Which of a word's slots may be without a value, and which may have one.
@@ -65,7 +81,7 @@ struct Bindings {
     bound: u64,
 }
 
-/// The state at the start of each block.
+/// The state at the start of each block of a stretch.
 #[derive(Default)]
 struct BitFlow {
     bindings: Vec<Bindings>,
@@ -78,17 +94,19 @@ impl BitFlow {
         &mut self,
         function: &Function,
         routes: &Routes,
+        stretch: Stretch,
         accesses: &mut [Access],
         entry: Bindings,
     ) {
         self.bindings.clear();
-        self.bindings.resize(routes.order.len(), Bindings::default());
-        self.bindings[0] = entry;
+        self.bindings.resize(stretch.positions.len(), Bindings::default());
+        stretch.entrances().for_each(|index| self.bindings[index] = entry);
+        let start = stretch.positions.start;
         let mut again = true;
         while std::mem::take(&mut again) {
             let mut pending = accesses.iter_mut().peekable();
-            for (position, &block) in routes.order.iter().enumerate() {
-                let mut state = self.bindings[position];
+            for position in stretch.positions.clone() {
+                let (block, mut state) = (routes.order[position], self.bindings[position - start]);
                 let mut unwinding = None;
                 while let Some(access) = pending.next_if(|a| a.position as usize == position) {
                     let bit = access.slot.bit();
@@ -112,12 +130,12 @@ impl BitFlow {
                 for edge in routes.edges(function, block) {
                     let out = unwinding.filter(|_| edge.kind == EdgeKind::Unwind).unwrap_or(state);
                     let target = routes.position(edge.target);
-                    let old = self.bindings[target];
+                    let Some(&old) = self.bindings.get(target - start) else { continue };
                     let new = Bindings {
                         unbound: old.unbound | out.unbound,
                         bound: old.bound | out.bound,
                     };
-                    self.bindings[target] = new;
+                    self.bindings[target - start] = new;
                     again |= target <= position && new != old;
                 }
             }
@@ -126,17 +144,24 @@ impl BitFlow {
 
     /// Sets `live_after` for the accesses of one word, and gives the slots that are live on entry.
     /// `del` counts as a read: it needs the value to be there.
-    fn liveness(&mut self, function: &Function, routes: &Routes, accesses: &mut [Access]) -> u64 {
+    fn liveness(
+        &mut self,
+        function: &Function,
+        routes: &Routes,
+        stretch: Stretch,
+        accesses: &mut [Access],
+    ) -> u64 {
         self.live.clear();
-        self.live.resize(routes.order.len(), 0);
+        self.live.resize(stretch.positions.len(), 0);
+        let start = stretch.positions.start;
         loop {
             let (mut changed, mut has_loop) = (false, false);
             let mut pending = accesses.iter_mut().rev().peekable();
-            for (position, &block) in routes.order.iter().enumerate().rev() {
+            for position in stretch.positions.clone().rev() {
                 let mut live = 0;
-                for edge in routes.edges(function, block) {
+                for edge in routes.edges(function, routes.order[position]) {
                     let target = routes.position(edge.target);
-                    live |= self.live[target];
+                    live |= self.live.get(target - start).unwrap_or(&0);
                     has_loop |= target <= position;
                 }
                 while let Some(access) = pending.next_if(|a| a.position as usize == position) {
@@ -147,10 +172,10 @@ impl BitFlow {
                         _ => live |= bit,
                     }
                 }
-                changed |= std::mem::replace(&mut self.live[position], live) != live;
+                changed |= std::mem::replace(&mut self.live[position - start], live) != live;
             }
             if !(changed && has_loop) {
-                return self.live[0];
+                return stretch.entrances().fold(0, |live, index| live | self.live[index]);
             }
         }
     }

@@ -29,6 +29,7 @@ mod rules;
 mod search;
 mod settings;
 mod source_text;
+mod stretches;
 mod witness;
 
 use anabranch_ir::{Function, blame};

@@ -22,7 +22,8 @@ pub(super) struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub(super) fn new(source: Option<&'a str>) -> Self {
         let starts = source.map(|text| {
-            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+            let breaks = memchr::memchr_iter(b'\n', text.as_bytes());
+            std::iter::once(0).chain(breaks.map(|at| at + 1)).collect()
         });
         Self { text: source.unwrap_or_default(), starts: starts.unwrap_or_default() }
     }
