@@ -89,7 +89,7 @@ def bytecode_graphs(target: Liftable | str | PathLike[str], /) -> list[BytecodeG
             raise InputError(f"{target}: {error.strerror}") from error
     else:
         pyc = as_pyc(code_of(target)[0])
-    graphs = []
+    graphs: list[BytecodeGraph] = []
     for qualname, first_line, rows in _offset_graphs(pyc):
         blocks = {
             offset: BytecodeBlock(

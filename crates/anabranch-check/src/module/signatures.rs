@@ -52,7 +52,8 @@ impl Module<'_> {
     /// A parameter's default, if that is a constant.
     fn default_of(&self, scope: ScopeId, parameter: Variable) -> Option<&Constant> {
         let (function, (outer, child)) = (self.function(scope), self.as_child(scope)?);
-        let maker = self.function(outer);
+        let (maker, defaults) =
+            (self.function(outer), self.definitions(outer).defaults.get(&child)?);
         let is_positional = |&variable: &Variable| {
             function
                 .variable(variable)
@@ -62,7 +63,7 @@ impl Module<'_> {
         let mut positional = function.parameters().into_iter().filter(is_positional);
         let from_end = positional.by_ref().rev().position(|other| other == parameter);
         let name = Constant::from(function.variable_name(parameter));
-        self.definitions(outer).defaults.get(&child)?.iter().find_map(|&defaults| {
+        defaults.iter().find_map(|&defaults| {
             match (producer(maker, defaults)?, maker.constant_of(defaults)) {
                 (_, Some(Constant::Tuple(items))) => items.iter().nth_back(from_end?),
                 ((Op::Tuple, items), _) => maker.constant_of(*items.iter().nth_back(from_end?)?),

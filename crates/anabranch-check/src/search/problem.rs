@@ -1,12 +1,14 @@
 //! What stays the same over all the searches in one function.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
-use anabranch_ir::{Constant, Inst, Name, Op};
+use anabranch_ir::{Constant, Inst, Name, Op, Value};
+use rustc_hash::FxHashMap;
 
 use super::callee::Callee;
 use super::terrain::Terrain;
-use super::uses::Uses;
+use super::uses::{AliasClass, Uses};
 use crate::accesses::Slot;
 use crate::body::Body;
 use crate::flow::Flow;
@@ -36,7 +38,11 @@ pub(crate) struct Problem<'p> {
     /// The `self` that `super()` stands for.
     receiver: Option<Slot>,
     callees: Vec<Cell<Option<Callee>>>,
+    changes: RefCell<FxHashMap<AliasClass, Changes>>,
 }
+
+/// Instructions, each with the operand that it can change.
+type Changes = Rc<[(Inst, Value)]>;
 
 impl<'p> Problem<'p> {
     pub(crate) fn new(body: Body<'p>, flow: &'p Flow, traits: Vec<SlotTraits>) -> Self {
@@ -52,6 +58,7 @@ impl<'p> Problem<'p> {
             traits,
             receiver,
             callees: vec![Cell::new(None); function.inst_count()],
+            changes: RefCell::default(),
         }
     }
 
@@ -69,6 +76,16 @@ impl<'p> Problem<'p> {
         let callee = known.get().unwrap_or_else(|| Callee::of(self.body, call));
         known.set(Some(callee));
         callee
+    }
+
+    /// What can change an object of this class: [`Uses::changes`] without the harmless calls.
+    pub(super) fn changes(&self, class: AliasClass) -> Changes {
+        let can_change = |&(inst, _): &(Inst, Value)| {
+            !matches!(self.body.function.op(inst), Op::Call(_))
+                || self.callee(inst).changes_operands()
+        };
+        let find = || self.uses.changes(class).filter(can_change).collect();
+        Rc::clone(self.changes.borrow_mut().entry(class).or_insert_with(find))
     }
 
     /// The slot that `super()` or `"name" in locals()` looks at.

@@ -135,20 +135,17 @@ impl Slice {
                 }
             }
             Need::Contents(class) => {
-                let mut can_change = false;
-                for (inst, operand) in uses.changes(class) {
-                    match function.op(inst) {
-                        Op::Call(_) if !problem.callee(inst).changes_operands() => continue,
-                        op if changes_container(op) => self.need(Need::Understand(inst)),
-                        _ => {
-                            self.need(Need::Run(inst));
-                            self.want(problem, operand);
-                        }
+                let changes = problem.changes(class);
+                for &(inst, operand) in changes.iter() {
+                    if changes_container(function.op(inst)) {
+                        self.need(Need::Understand(inst));
+                    } else {
+                        self.need(Need::Run(inst));
+                        self.want(problem, operand);
                     }
-                    can_change = true;
                 }
                 // A change under one name must be seen under the others.
-                for store in uses.aliasing_stores(class).filter(|_| can_change) {
+                for store in uses.aliasing_stores(class).take_while(|_| !changes.is_empty()) {
                     self.need(Need::Understand(store));
                 }
             }
