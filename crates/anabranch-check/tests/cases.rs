@@ -67,3 +67,30 @@ fn every_kind_of_reasoning_is_right_in_both_directions() {
 fn the_other_rules_report_and_pass_over_what_they_say() {
     assert_eq!(assert_findings_are_the_marks("rules", Rule::ALL), 4);
 }
+
+/// Variables are solved 64 at a time, each group on only the blocks between its accesses.
+#[test]
+fn other_variables_change_no_finding() {
+    let body = "
+    if g():
+        early = g()
+    for turn in g():
+        g()
+        if g():
+            g(carried)  # unbound: carried
+        carried = g()
+        g()
+    spare = g()  # dead-store: spare
+    while g():
+        spare = g()
+        g(spare)
+    return early  # unbound: early
+";
+    for count in 0..140 {
+        let padding: String = (0..count).map(|index| format!("_{index} = g(); ")).collect();
+        let source = format!("def f(g):\n    {padding}g(){body}");
+        let module = anabranch_source::lower(&source, &Default::default()).unwrap();
+        let findings = check(&module, Some(&source), &Settings::default());
+        assert_eq!(findings.iter().map(mark).collect::<BTreeSet<_>>(), marks(&source), "{count}");
+    }
+}
