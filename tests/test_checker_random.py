@@ -92,6 +92,10 @@ def test_the_value_of_a_dead_store_changes_nothing(programs):
 
 def expected_events(finding):
     """What a run that follows a witness does, or `None` if the inputs cannot bring it about."""
+    # A closure is also checked on its own, for callers that this program may not have.
+    is_called = any("nested code runs" in note["message"] for note in finding["witness"])
+    if finding["function"] != "f" and not is_called:
+        return None
     events = []
     for note in finding["witness"]:
         line, message = note["line"], note["message"]
@@ -119,10 +123,10 @@ def test_witnesses_replay(tmp_path):
         doubts = [finding for finding in findings if finding["rule"] == "possibly-unbound"]
         assert all(finding["witness"] for finding in doubts), source
         pending = [events for events in map(expected_events, doubts) if events]
-        outcomes["needs an operator to raise"] += len(doubts) - len(pending)
+        outcomes["out of reach"] += len(doubts) - len(pending)
         outcomes["replayed"] += len(pending)
         for run in runs(source):
             if not (pending := [events for events in pending if not follows(run, events)]):
                 break
         assert not pending, source
-    assert outcomes["replayed"] > max(len(SEEDS) / 2, 9 * outcomes["needs an operator to raise"])
+    assert outcomes["replayed"] > max(len(SEEDS) / 2, 9 * outcomes["out of reach"])

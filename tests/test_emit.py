@@ -349,7 +349,7 @@ def test_a_class_can_annotate_the_name_of_its_own_cell():
     namespace = {}
     source = "class C:\n    __classdict__: int\n"
     anabranch.parse(source, python_version="3.14").to_function(namespace)()
-    assert vars(namespace["C"])["__annotate_func__"](1) == {"__classdict__": int}
+    assert namespace["C"].__annotations__ == {"__classdict__": int}
 
 
 def test_a_warning_blames_the_import_statement(rebuild, monkeypatch):

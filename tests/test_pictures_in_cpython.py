@@ -1,5 +1,6 @@
 """Whatever CPython does when it runs a random function is a path in that function's picture."""
 
+import dis
 import itertools
 import sys
 
@@ -77,6 +78,11 @@ def test_every_run_is_a_path(front):
             n for n, it in lines.items() if not it.endswith(":") and not it.startswith(UNTRACKED)
         }
         function = random_programs.load(text)
+        # Of a constant test, the compiler leaves only a `NOP`.
+        lines_with_work = {
+            it.positions.lineno for it in dis.get_instructions(function) if it.opname != "NOP"
+        }
+        tests &= lines_with_work
         walker = Walker(graph_of(anabranch.lift(function, front=front).show()), tests | simple)
 
         for run in traces(function):
