@@ -14,6 +14,10 @@ HEADER = [
 ]
 VARIABLES = "uvw"
 INPUTS = list(itertools.product([False, True], [None, 0, 1], [-1, 0, 1, 2], [0, 1, 2]))
+# A value for each way in which the tests below can come out together.
+ALL_INPUTS = list(
+    itertools.product([False, True], [None, 0, 1, 2], [-1, 0, 1, 2, 3, None], [0, 1, 2])
+)
 MAX_CHOICES = 7
 
 TESTS = [
@@ -221,14 +225,16 @@ class Instrument(ast.NodeTransformer):
         return [*ast.parse(f"run.events.append(('line', {node.lineno}))").body, node, *after]
 
 
-def runs(source: str, spoiled: tuple[int, str] | None = None) -> Iterator[list[tuple]]:
+def runs(
+    source: str, spoiled: tuple[int, str] | None = None, inputs: list[tuple] = INPUTS
+) -> Iterator[list[tuple]]:
     """The events of each way to run a program, up to `MAX_CHOICES` choices deep."""
     namespace = {"run": Run([])}
     exec(
         ast.unparse(ast.fix_missing_locations(Instrument(spoiled).visit(ast.parse(source)))),
         namespace,
     )
-    for a, b, n, length in INPUTS:
+    for a, b, n, length in inputs:
         pending: list[list[int]] = [[]]
         while pending:
             run = namespace["run"] = Run(pending.pop())

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from checker_programs import generate, runs
+from checker_programs import ALL_INPUTS, generate, runs
 
 SEEDS = range(int(os.environ.get("CHECKER_SEEDS", 150)))
 COMMAND = (
@@ -107,6 +107,9 @@ def expected_events(finding):
             events.append(("raises", line))
         elif message.endswith(" raises") and message[1:-8] not in ("u", "v", "w"):
             return None
+        elif message.startswith("deleted when") and not events:
+            # What led into the clause is not told, and may be an operator that raises.
+            return None
         elif message in ("deleted here", "an exception is raised here"):
             events.append(("line", line))
     return [*events, ("unbound", finding["line"])]
@@ -125,7 +128,7 @@ def test_witnesses_replay(tmp_path):
         pending = [events for events in map(expected_events, doubts) if events]
         outcomes["out of reach"] += len(doubts) - len(pending)
         outcomes["replayed"] += len(pending)
-        for run in runs(source):
+        for run in runs(source, inputs=ALL_INPUTS):
             if not (pending := [events for events in pending if not follows(run, events)]):
                 break
         assert not pending, source
