@@ -1,12 +1,13 @@
 """`check` beside Ruff, and `verify` beside CPython's compiler, on the standard library."""
 
 import compileall
+import subprocess
 import sys
 import time
 import warnings
 from pathlib import Path
 
-from measuring import ANABRANCH, library_copy, measure, print_table, race, tool
+from measuring import ANABRANCH, Command, library_copy, measure, print_table, race, tool
 
 ONE_THREAD = {"RAYON_NUM_THREADS": "1"}
 ROUNDS = 15
@@ -52,14 +53,19 @@ def verify_beside_cpython(folder: Path) -> None:
     warnings.simplefilter("ignore", SyntaxWarning)
     compileall.compile_dir(folder, quiet=1, legacy=True)
     sources = [path.read_bytes() for path in folder.glob("*.py")]
-    peer = min(compile_time(sources) for _ in range(3))
     version = f"--python-version=3.{sys.version_info.minor}"
     verify = [ANABRANCH, "verify", "--threads=1", "--passes=ssa", folder]
-    source, bytecode = race([[*verify, version], [*verify, "--bytecode"]], ROUNDS)
+    commands = [[*verify, version], [*verify, "--bytecode"]]
+    # They take turns, as in `race`.
+    rounds = [
+        (compile_time(sources), *(measure(command).cpu for command in commands))
+        for _ in range(ROUNDS)
+    ]
+    peer, source, bytecode = map(min, zip(*rounds, strict=True))
     rows = [
         ("CPython's `compile()`", peer),
-        ("`verify --passes ssa`, from source", source.cpu),
-        ("`verify --passes ssa`, from `.pyc`", bytecode.cpu),
+        ("`verify --passes ssa`, from source", source),
+        ("`verify --passes ssa`, from `.pyc`", bytecode),
     ]
     print_table(
         ["Job", "CPU", "Share of `compile()`"],
@@ -67,15 +73,25 @@ def verify_beside_cpython(folder: Path) -> None:
     )
 
 
+def wall_time(command: Command) -> float:
+    """Without `measure`'s second process, which would be much of so short a run."""
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
 def start_up() -> None:
     with_nothing = ["check", "--isolated", "/dev/null"]
-    costs = race([[ANABRANCH, *with_nothing], [tool("ruff"), *with_nothing, "--no-cache"]], 50)
+    commands = {
+        "Anabranch": [ANABRANCH, *with_nothing],
+        "Ruff": [tool("ruff"), *with_nothing, "--no-cache"],
+        "`true`, which only starts": ["true"],
+    }
+    rounds = [[wall_time(command) for command in commands.values()] for _ in range(50)]
+    least = map(min, zip(*rounds, strict=True))
     print_table(
         ["Checking an empty file", "Wall"],
-        [
-            (name, f"{cost.wall * 1000:.1f} ms")
-            for name, cost in zip(["Anabranch", "Ruff"], costs, strict=True)
-        ],
+        [(name, f"{wall * 1000:.1f} ms") for name, wall in zip(commands, least, strict=True)],
     )
 
 

@@ -24,7 +24,7 @@ Shape = Callable[[int], Iterable[str]]
 
 
 def growth(job: Sequence[str], files: Sequence[Path]) -> str:
-    small, large = race([[ANABRANCH, *job, "--threads=1", file] for file in files], rounds=5)
+    small, large = race([[ANABRANCH, *job, "--threads=1", file] for file in files], rounds=3)
     return f"{large.cpu * 1000:.0f} ms, {large.cpu / small.cpu:.1f}x, {large.memory:.0f} MiB"
 
 

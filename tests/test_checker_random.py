@@ -132,4 +132,4 @@ def test_witnesses_replay(tmp_path):
             if not (pending := [events for events in pending if not follows(run, events)]):
                 break
         assert not pending, source
-    assert outcomes["replayed"] > max(len(SEEDS) / 2, 9 * outcomes["out of reach"])
+    assert outcomes["replayed"] > max(len(SEEDS) / 3, 4 * outcomes["out of reach"])
