@@ -1,13 +1,9 @@
 """Large functions that stress the checker's path search.
 
-Usage: ``stress_shapes.py SHAPE N`` prints the source on standard output.
-
 As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. Every read is safe, but
 only the conditions show it.
 """
 
-import argparse
-import sys
 from collections.abc import Callable, Iterator
 
 HEADER = "def f(x, g):"
@@ -117,16 +113,3 @@ SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
         small_functions,
     )
 }
-
-
-def generate(shape: str, n: int) -> str:
-    """Return the source of the named shape at size ``n``."""
-    return "".join(f"{line}\n" for line in SHAPES[shape](n))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", choices=SHAPES)
-    parser.add_argument("n", type=int)
-    arguments = parser.parse_args()
-    sys.stdout.write(generate(arguments.shape, arguments.n))
