@@ -80,8 +80,8 @@ impl Builder {
     /// Ends with `unreachable` each open block that nothing leads to, and gives the function.
     pub fn finish(mut self) -> Function {
         let function = &mut self.function;
-        let mut open: Vec<_> =
-            function.blocks().skip(1).filter(|&b| function.terminator(b).is_none()).collect();
+        let is_open = |&b: &Block| function.edges(b).is_empty() && function.terminator(b).is_none();
+        let mut open: Vec<_> = function.blocks().skip(1).filter(is_open).collect();
         if !open.is_empty() {
             let mut entered = vec![false; function.block_count()];
             for edge in function.blocks().flat_map(|block| function.edges(block)) {
@@ -90,8 +90,7 @@ impl Builder {
             open.retain(|block| !entered[block.index()]);
         }
         for block in open {
-            let origin = Origin { role: Role::Implicit, ..Origin::default() };
-            let inst = function.make_inst(Op::Unreachable, &[], origin);
+            let inst = function.make_inst(Op::Unreachable, &[], Origin::default().implicit());
             function.insert_inst(block, function.insts(block).len(), inst);
         }
         self.function
@@ -218,11 +217,8 @@ impl Builder {
         }
         let (inst, block, index) = self.insert(op, operands);
         self.cursor = Some((block, index + 1));
-        if properties.raises() && self.handler.is_some() {
-            let rest = self.cut(block, index + 1);
-            self.function.add_edge(block, EdgeKind::Next, rest, &[]);
-            self.add_unwind_edge(block);
-            self.cursor = Some((rest, 0));
+        if self.handler.is_some() && properties.raises() {
+            self.end_with_raising(block, index);
         }
         inst
     }
@@ -233,8 +229,10 @@ impl Builder {
     /// If the operation has no result.
     #[inline]
     pub fn value(&mut self, op: Op, operands: &[Value]) -> Value {
-        let inst = self.emit(op, operands);
-        self.function.result(inst).expect("the operation has a result")
+        let result = self.function.values.next_key();
+        self.emit(op, operands);
+        assert!(self.function.values.is_valid(result), "the operation has a result");
+        result
     }
 
     /// Emits a constant.
@@ -319,13 +317,23 @@ impl Builder {
         self.cursor.unwrap_or_else(|| (self.create_block(), 0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, op: Op, operands: &[Value]) -> (Inst, Block, usize) {
         let (block, index) = self.open();
-        let inst = self.function.make_inst(op, operands, self.origin);
+        let inst = self.function.make_inst(op, operands, Origin::NONE);
+        *self.function.origin_mut(inst) = self.origin;
         (self.origin.role, self.origin.starts_statement) = (Role::Plain, false);
         self.function.insert_inst(block, index, inst);
         (inst, block, index)
+    }
+
+    /// Ends a block with the instruction at `index`, which can raise, and goes on in the next.
+    #[inline(never)]
+    fn end_with_raising(&mut self, block: Block, index: usize) {
+        let rest = self.cut(block, index + 1);
+        self.function.add_edge(block, EdgeKind::Next, rest, &[]);
+        self.add_unwind_edge(block);
+        self.cursor = Some((rest, 0));
     }
 
     /// Moves a block's edges, and its instructions from `index` on, to a new block.
@@ -334,7 +342,7 @@ impl Builder {
         let function = &mut self.function;
         if index < function.insts(block).len() {
             let tail = function.insts(block)[index..].to_vec();
-            function.blocks[block].insts.truncate(index, &mut function.inst_lists);
+            function.inst_lists.truncate(&mut function.blocks[block].insts, index);
             function.set_insts(rest, &tail);
             function.move_edges(block, rest);
         }
@@ -343,8 +351,7 @@ impl Builder {
 
     /// Ends an open block with a jump that stands for nothing in the source.
     fn link(&mut self, from: Block, to: Block) {
-        let origin = Origin { role: Role::Implicit, starts_statement: false, ..self.origin };
-        let jump = self.function.make_inst(Op::Jump, &[], origin);
+        let jump = self.function.make_inst(Op::Jump, &[], self.origin.implicit());
         self.function.insert_inst(from, self.function.insts(from).len(), jump);
         self.function.add_edge(from, EdgeKind::Next, to, &[]);
     }

@@ -1,10 +1,11 @@
 //! Renumbers a function into reading order, and drops what edits left behind.
 
-use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use crate::function::{BlockData, Definition, Function, InstData, ValueData};
-use crate::ids::{Block, Value};
+use crate::function::{Definition, Function, ValueData};
+use crate::ids::{Block, Inst, Value};
+use crate::lists::Pool;
 use crate::syntax::Op;
 
 /// Stands for a value whose definition is gone, so that the verifier still finds its uses.
@@ -83,7 +84,10 @@ impl Function {
         let mut blocks = PrimaryMap::with_capacity(order.len());
         let mut insts = PrimaryMap::with_capacity(self.inst_count());
         let mut values = PrimaryMap::with_capacity(self.value_count());
-        let mut inst_lists = ListPool::with_capacity(self.inst_count() * 2 + order.len() * 2);
+        let mut inst_lists = Pool::with_capacity(self.inst_count());
+        // The lists hold the old values until every new one is known.
+        let mut value_lists = Pool::with_capacity(self.value_lists.size());
+        let mut copy = |list| value_lists.add(self.value_lists.get(list).iter().copied());
 
         for &old in order {
             let block = blocks.next_key();
@@ -93,33 +97,30 @@ impl Function {
             for &parameter in self.block_parameters(old) {
                 define(&mut values, parameter, Definition::Parameter(block));
             }
-            let placed = self.insts(old).iter().map(|&old| {
-                let first_result = values.len() as u32;
-                let inst = insts.push(InstData { block, first_result, ..self.insts[old] });
+            let mut data = self.blocks[old];
+            data.parameters = copy(data.parameters);
+            data.insts = inst_lists.add(self.insts(old).iter().map(|&old| {
+                let inst: Inst = insts.push(self.insts[old]);
+                let data = &mut insts[inst];
+                (data.block, data.first_result) = (block, values.len() as u32);
+                data.operands = copy(self.insts[old].operands);
                 for result in self.results(old) {
                     define(&mut values, result, Definition::Result(inst));
                 }
                 inst
-            });
-            let mut data = BlockData {
-                insts: EntityList::from_iter(placed, &mut inst_lists),
-                handler: self.handler(old).and_then(|handler| new_block[handler.index()]),
-                ..self.blocks[old]
-            };
+            }));
+            data.handler = data.handler.and_then(|handler| new_block[handler.index()]);
             for edge in &mut data.edges[..usize::from(data.edge_count)] {
                 edge.target = new_block[edge.target.index()].expect("targets are in the order");
+                edge.arguments = copy(edge.arguments);
             }
             blocks.push(data);
         }
 
-        (self.blocks, self.insts, self.values, self.inst_lists) =
-            (blocks, insts, values, inst_lists);
-        let renamed = |value: Value| new_value.get(value.index()).copied().unwrap_or(DANGLING);
-        for block in self.blocks.values_mut() {
-            for parameter in block.parameters.as_mut_slice(&mut self.value_lists) {
-                *parameter = renamed(*parameter);
-            }
+        for value in value_lists.places_mut() {
+            *value = new_value.get(value.index()).copied().unwrap_or(DANGLING);
         }
-        self.map_uses(renamed);
+        (self.blocks, self.insts, self.values) = (blocks, insts, values);
+        (self.inst_lists, self.value_lists) = (inst_lists, value_lists);
     }
 }

@@ -9,6 +9,7 @@ use crate::constant::Constant;
 use crate::function::{BlockData, Definition, Edge, Function, InstData, ValueData};
 use crate::ids::{Block, Child, ConstantId, Inst, Name, NameList, Value, Variable};
 use crate::info::{FunctionInfo, ParameterKind, Storage, VariableInfo, Visibility};
+use crate::lists::{List, Pool};
 use crate::names::Names;
 use crate::origin::Origin;
 use crate::syntax::{EdgeKind, Op};
@@ -35,8 +36,8 @@ impl Function {
             constants: PrimaryMap::with_capacity(insts / 6),
             children: Vec::new(),
             names: Names::with_capacity((insts / 3).min(256)),
-            value_lists: ListPool::with_capacity(insts * 3),
-            inst_lists: ListPool::with_capacity(insts * 3),
+            value_lists: Pool::with_capacity(insts + insts / 4),
+            inst_lists: Pool::with_capacity(insts),
             name_lists: ListPool::new(),
         }
     }
@@ -94,13 +95,13 @@ impl Function {
     pub fn add_block_parameter(&mut self, block: Block) -> Value {
         let definition = Definition::Parameter(block);
         let value = self.values.push(ValueData { definition, variable: None });
-        self.blocks[block].parameters.push(value, &mut self.value_lists);
+        self.value_lists.push(&mut self.blocks[block].parameters, value);
         value
     }
 
     /// Makes these values a block's parameters, wherever they were parameters before.
     pub fn set_block_parameters(&mut self, block: Block, parameters: &[Value]) {
-        replace(&mut self.blocks[block].parameters, parameters, &mut self.value_lists);
+        self.value_lists.replace(&mut self.blocks[block].parameters, parameters);
         for &parameter in parameters {
             self.values[parameter].definition = Definition::Parameter(block);
         }
@@ -112,15 +113,14 @@ impl Function {
     }
 
     /// Makes an instruction and its results. It is in no block until it is placed.
-    #[inline]
+    #[inline(always)]
     pub fn make_inst(&mut self, op: Op, operands: &[Value], origin: Origin) -> Inst {
-        let inst = self.insts.push(InstData {
-            op,
-            operands: EntityList::from_slice(operands, &mut self.value_lists),
-            first_result: self.values.len() as u32,
-            block: Block::ENTRY,
-            origin,
-        });
+        let inst = self.insts.push(InstData::BLANK);
+        let data = &mut self.insts[inst];
+        data.op = op;
+        data.origin = origin;
+        data.first_result = self.values.len() as u32;
+        data.operands = self.value_lists.add(operands.iter().copied());
         for _ in 0..op.result_count() {
             self.values.push(ValueData { definition: Definition::Result(inst), variable: None });
         }
@@ -128,18 +128,19 @@ impl Function {
     }
 
     /// Places an instruction at an index of a block.
-    #[inline]
+    #[inline(always)]
     pub fn insert_inst(&mut self, block: Block, index: usize, inst: Inst) {
         self.insts[inst].block = block;
         let list = &mut self.blocks[block].insts;
-        if list.push(inst, &mut self.inst_lists) != index {
-            list.as_mut_slice(&mut self.inst_lists)[index..].rotate_right(1);
+        self.inst_lists.push(list, inst);
+        if index + 1 != list.len() {
+            self.inst_lists.get_mut(*list)[index..].rotate_right(1);
         }
     }
 
     /// Replaces all of a block's instructions, which is the linear way to edit many.
     pub fn set_insts(&mut self, block: Block, insts: &[Inst]) {
-        replace(&mut self.blocks[block].insts, insts, &mut self.inst_lists);
+        self.inst_lists.replace(&mut self.blocks[block].insts, insts);
         for &inst in insts {
             self.insts[inst].block = block;
         }
@@ -153,13 +154,13 @@ impl Function {
         let data = &mut self.insts[inst];
         assert!(op.result_count() <= data.op.result_count(), "`{}` needs more results", op.word());
         data.op = op;
-        replace(&mut data.operands, operands, &mut self.value_lists);
+        self.value_lists.replace(&mut data.operands, operands);
     }
 
     /// Changes an instruction's operands.
     #[inline]
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Value] {
-        self.insts[inst].operands.as_mut_slice(&mut self.value_lists)
+        self.value_lists.get_mut(self.insts[inst].operands)
     }
 
     /// Changes an instruction's origin.
@@ -173,7 +174,7 @@ impl Function {
     /// If it has three already.
     #[inline]
     pub fn add_edge(&mut self, block: Block, kind: EdgeKind, target: Block, arguments: &[Value]) {
-        let arguments = EntityList::from_slice(arguments, &mut self.value_lists);
+        let arguments = self.value_lists.add(arguments.iter().copied());
         let data = &mut self.blocks[block];
         data.edges[usize::from(data.edge_count)] = Edge { kind, target, arguments };
         data.edge_count += 1;
@@ -201,32 +202,32 @@ impl Function {
 
     /// Changes the arguments of a block's edge.
     pub fn arguments_mut(&mut self, block: Block, edge: usize) -> &mut [Value] {
-        self.blocks[block].edges[edge].arguments.as_mut_slice(&mut self.value_lists)
+        self.value_lists.get_mut(self.blocks[block].edges[edge].arguments)
     }
 
     /// Replaces the arguments of a block's edge.
     pub fn set_arguments(&mut self, block: Block, edge: usize, arguments: &[Value]) {
-        replace(&mut self.blocks[block].edges[edge].arguments, arguments, &mut self.value_lists);
+        self.value_lists.replace(&mut self.blocks[block].edges[edge].arguments, arguments);
     }
 
     /// Passes one more value along a block's edge.
     pub fn push_argument(&mut self, block: Block, edge: usize, argument: Value) {
-        self.blocks[block].edges[edge].arguments.push(argument, &mut self.value_lists);
+        self.value_lists.push(&mut self.blocks[block].edges[edge].arguments, argument);
     }
 
     /// Rewrites every operand and edge argument, in one pass over the function.
     pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
-        let mut rewrite = |list: &mut EntityList<Value>| {
-            for value in list.as_mut_slice(&mut self.value_lists) {
+        let mut rewrite = |list: List| {
+            for value in self.value_lists.get_mut(list) {
                 *value = map(*value);
             }
         };
-        for block in self.blocks.values_mut() {
-            for &inst in block.insts.as_slice(&self.inst_lists) {
-                rewrite(&mut self.insts[inst].operands);
+        for block in self.blocks.values() {
+            for &inst in self.inst_lists.get(block.insts) {
+                rewrite(self.insts[inst].operands);
             }
-            for edge in &mut block.edges[..usize::from(block.edge_count)] {
-                rewrite(&mut edge.arguments);
+            for edge in &block.edges[..usize::from(block.edge_count)] {
+                rewrite(edge.arguments);
             }
         }
     }
@@ -241,13 +242,12 @@ impl Function {
     /// instructions that cannot raise.
     pub fn split_edge(&mut self, block: Block, edge: usize) -> Block {
         let middle = self.add_block();
-        let mut origin = self.terminator(block).map(|inst| self.origin(inst)).unwrap_or_default();
-        (origin.role, origin.starts_statement) = (crate::Role::Implicit, false);
-        let jump = self.make_inst(Op::Jump, &[], origin);
+        let origin = self.terminator(block).map(|inst| self.origin(inst)).unwrap_or_default();
+        let jump = self.make_inst(Op::Jump, &[], origin.implicit());
         self.insert_inst(middle, 0, jump);
 
         let old = self.edges(block)[edge];
-        self.edges_mut(block)[edge] = Edge { target: middle, arguments: EntityList::new(), ..old };
+        self.edges_mut(block)[edge] = Edge { target: middle, arguments: List::default(), ..old };
         self.blocks[middle].edges[0] = Edge { kind: EdgeKind::Next, ..old };
         self.blocks[middle].edge_count = 1;
         if old.kind == EdgeKind::Unwind {
@@ -302,12 +302,4 @@ impl Function {
         self.variables[variable].parameter = Some(kind);
         variable
     }
-}
-
-fn replace<T>(list: &mut EntityList<T>, items: &[T], pool: &mut ListPool<T>)
-where
-    T: cranelift_entity::EntityRef + cranelift_entity::packed_option::ReservedValue,
-{
-    list.clear(pool);
-    *list = EntityList::from_slice(items, pool);
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use anabranch_graph::Graph;
-use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+use cranelift_entity::{ListPool, PrimaryMap};
 
 use crate::constant::Constant;
 use crate::ids::{Block, Child, ConstantId, Inst, Name, NameList, Value, Variable};
 use crate::info::{FunctionInfo, Storage, VariableInfo};
+use crate::lists::{List, Pool};
 use crate::names::Names;
 use crate::origin::{Origin, Span};
 use crate::syntax::{EdgeKind, Op};
@@ -26,8 +27,8 @@ pub struct Function {
     pub(crate) constants: PrimaryMap<ConstantId, Constant>,
     pub(crate) children: Vec<Arc<Function>>,
     pub(crate) names: Names,
-    pub(crate) value_lists: ListPool<Value>,
-    pub(crate) inst_lists: ListPool<Inst>,
+    pub(crate) value_lists: Pool<Value>,
+    pub(crate) inst_lists: Pool<Inst>,
     pub(crate) name_lists: ListPool<Name>,
 }
 
@@ -36,8 +37,8 @@ pub(crate) const MAX_EDGES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) struct BlockData {
-    pub(crate) parameters: EntityList<Value>,
-    pub(crate) insts: EntityList<Inst>,
+    pub(crate) parameters: List,
+    pub(crate) insts: List,
     pub(crate) handler: Option<Block>,
     pub(crate) edges: [Edge; MAX_EDGES],
     pub(crate) edge_count: u8,
@@ -46,10 +47,10 @@ pub(crate) struct BlockData {
 impl Default for BlockData {
     fn default() -> Self {
         let unused =
-            Edge { kind: EdgeKind::Next, target: Block::ENTRY, arguments: EntityList::new() };
+            Edge { kind: EdgeKind::Next, target: Block::ENTRY, arguments: List::default() };
         Self {
-            parameters: EntityList::new(),
-            insts: EntityList::new(),
+            parameters: List::default(),
+            insts: List::default(),
             handler: None,
             edges: [unused; MAX_EDGES],
             edge_count: 0,
@@ -60,11 +61,23 @@ impl Default for BlockData {
 #[derive(Clone, Copy)]
 pub(crate) struct InstData {
     pub(crate) op: Op,
-    pub(crate) operands: EntityList<Value>,
+    pub(crate) operands: List,
     /// The results are consecutive values.
     pub(crate) first_result: u32,
     pub(crate) block: Block,
     pub(crate) origin: Origin,
+}
+
+impl InstData {
+    /// Filling this in where it lies is a third faster than moving a finished one there, which
+    /// makes wide loads wait for narrow stores.
+    pub(crate) const BLANK: Self = Self {
+        op: Op::Nop,
+        operands: List::EMPTY,
+        first_result: 0,
+        block: Block::ENTRY,
+        origin: Origin::NONE,
+    };
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +102,7 @@ pub struct Edge {
     pub kind: EdgeKind,
     /// Where it leads.
     pub target: Block,
-    pub(crate) arguments: EntityList<Value>,
+    pub(crate) arguments: List,
 }
 
 impl Function {
@@ -126,7 +139,7 @@ impl Function {
     /// A block's instructions, the one that ends it included.
     #[inline]
     pub fn insts(&self, block: Block) -> &[Inst] {
-        self.blocks[block].insts.as_slice(&self.inst_lists)
+        self.inst_lists.get(self.blocks[block].insts)
     }
 
     /// The instruction that ends a block: a terminator, or an operation that can raise under a
@@ -141,7 +154,7 @@ impl Function {
     /// A block's parameters.
     #[inline]
     pub fn block_parameters(&self, block: Block) -> &[Value] {
-        self.blocks[block].parameters.as_slice(&self.value_lists)
+        self.value_lists.get(self.blocks[block].parameters)
     }
 
     /// Where an exception raised in this block goes. With `None` it leaves the function.
@@ -160,7 +173,7 @@ impl Function {
     /// The values that an edge passes to its target's parameters.
     #[inline]
     pub fn arguments(&self, edge: &Edge) -> &[Value] {
-        edge.arguments.as_slice(&self.value_lists)
+        self.value_lists.get(edge.arguments)
     }
 
     /// What an instruction does.
@@ -172,7 +185,7 @@ impl Function {
     /// An instruction's operands. The arguments of edges are not among them.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Value] {
-        self.insts[inst].operands.as_slice(&self.value_lists)
+        self.value_lists.get(self.insts[inst].operands)
     }
 
     /// An instruction's results. If it ends its block, they exist on the first edge only.
@@ -345,8 +358,8 @@ impl Function {
 impl Drop for Function {
     fn drop(&mut self) {
         crate::blame::note_if_panicking(self);
-        while let Some(child) = self.children.pop() {
-            if let Some(mut child) = Arc::into_inner(child) {
+        while let Some(mut child) = self.children.pop() {
+            if let Some(child) = Arc::get_mut(&mut child) {
                 self.children.append(&mut child.children);
             }
         }

@@ -16,6 +16,7 @@ mod ids;
 mod info;
 mod keyword;
 pub mod lifetimes;
+mod lists;
 mod names;
 mod origin;
 mod ownership;

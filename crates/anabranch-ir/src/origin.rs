@@ -52,6 +52,16 @@ pub struct Origin {
     pub starts_statement: bool,
 }
 
+impl Origin {
+    pub(crate) const NONE: Self =
+        Self { span: Span::NONE, offset: None, role: Role::Plain, starts_statement: false };
+
+    /// The origin of an instruction that is added beside the one of this origin.
+    pub(crate) fn implicit(self) -> Self {
+        Self { role: Role::Implicit, starts_statement: false, ..self }
+    }
+}
+
 keywords! {
     /// The construct behind an instruction, where the operation alone does not tell. Bytecode
     /// shows only some of them.

@@ -148,7 +148,14 @@ fields! {
 /// A count in the table that is in brackets, and so depends on the immediates.
 const VARIES: usize = usize::MAX - 1;
 
-/// With only constants in it, a `match` on the operation compiles to a load and not to a jump.
+/// What the table says of an operation, whatever its immediates.
+struct Row {
+    properties: Properties,
+    fewest_operands: usize,
+    most_operands: usize,
+    results: usize,
+}
+
 macro_rules! fixed {
     (($count:expr)) => {
         VARIES
@@ -163,6 +170,20 @@ macro_rules! operations {
         [$fewest:tt, $most:tt] -> $results:tt, $flags:expr;)+) => {
         #[allow(unused_variables, unused_parens, reason = "few rows read their immediates")]
         impl Op {
+            /// A `match` for each column would compile to a jump, which is hard to predict. This
+            /// one compiles to nothing while the rows are in the order of the variants.
+            #[inline(always)]
+            const fn row(self) -> &'static Row {
+                enum Index { $($op,)+ }
+                static ROWS: [Row; Op::WORDS.len()] = [$(Row {
+                    properties: Properties($flags),
+                    fewest_operands: fixed!($fewest),
+                    most_operands: fixed!($most),
+                    results: fixed!($results),
+                },)+];
+                &ROWS[match self { $(Op::$op { .. } => Index::$op,)+ } as usize]
+            }
+
             /// The word of every operation.
             pub const WORDS: &'static [&'static str] = &[$($word),+];
 
@@ -174,14 +195,13 @@ macro_rules! operations {
             /// Whether the operation raises, suspends or has effects.
             #[inline]
             pub const fn properties(self) -> Properties {
-                Properties(match self { $(Op::$op $(($($field),+))? => $flags,)+ })
+                self.row().properties
             }
 
             /// How many operands the operation takes.
             #[inline]
             pub fn operand_counts(self) -> std::ops::RangeInclusive<usize> {
-                let fewest = match self { $(Op::$op $(($($field),+))? => fixed!($fewest),)+ };
-                let most = match self { $(Op::$op $(($($field),+))? => fixed!($most),)+ };
+                let &Row { fewest_operands: fewest, most_operands: most, .. } = self.row();
                 if fewest == VARIES { self.varying_operand_counts() } else { fewest..=most }
             }
 
@@ -193,7 +213,7 @@ macro_rules! operations {
             /// How many results the operation gives.
             #[inline]
             pub const fn result_count(self) -> usize {
-                match match self { $(Op::$op $(($($field),+))? => fixed!($results),)+ } {
+                match self.row().results {
                     VARIES => self.varying_result_count(),
                     count => count,
                 }
@@ -214,6 +234,16 @@ macro_rules! operations {
             #[inline]
             pub(crate) fn all_immediates(self, test: impl Fn(Immediate) -> bool) -> bool {
                 match self { $(Op::$op $(($($field),+))? => true $($(&& test($field.wrap()))+)?,)+ }
+            }
+
+            /// The same operation with other [immediates](Op::immediates), if they fit it.
+            #[inline]
+            pub fn map_immediates(self, mut map: impl FnMut(Immediate) -> Immediate) -> Option<Op> {
+                Some(match self {
+                    $(Op::$op $(($($field),+))? => {
+                        Op::$op $(($(<$type>::unwrap(map($field.wrap()))?),+))?
+                    })+
+                })
             }
 
             /// The types of the immediates of the operation that has this word.
@@ -365,7 +395,7 @@ impl Op {
     }
 
     /// The variable that the operation names, if any.
-    #[inline]
+    #[inline(always)]
     pub const fn variable(self) -> Option<Variable> {
         match self {
             Op::Load(variable)

@@ -4,17 +4,23 @@ use crate::function::Function;
 use crate::ids::Value;
 use crate::syntax::Op;
 
+impl Op {
+    #[inline]
+    pub(crate) fn may_give_unbound(self) -> bool {
+        matches!(self, Op::Unbound | Op::Peek(_))
+    }
+}
+
 impl Function {
     /// For each value, whether it may be unbound: the results of `unbound` and `peek`, and the
     /// block parameters that are passed such a value.
     pub fn maybe_unbound_values(&self) -> Vec<bool> {
         let mut maybe_unbound = vec![false; self.value_count()];
-        let gives_unbound = |op| matches!(op, Op::Unbound | Op::Peek(_));
-        if !self.insts.values().any(|data| gives_unbound(data.op)) {
+        if !self.insts.values().any(|data| data.op.may_give_unbound()) {
             return maybe_unbound;
         }
         let mut pending: Vec<Value> = (self.blocks().flat_map(|block| self.insts(block)))
-            .filter(|&&inst| gives_unbound(self.op(inst)))
+            .filter(|&&inst| self.op(inst).may_give_unbound())
             .flat_map(|&inst| self.results(inst))
             .collect();
         let mut passes: Vec<(Value, Value)> = Vec::new();

@@ -22,12 +22,25 @@ pub(super) struct Frame<'f> {
     pub(super) scope: ScopeId,
     pub(super) function: &'f Function,
     pub(super) variables: Vec<Variable>,
-    values: FxHashMap<Value, Value>,
-    blocks: FxHashMap<Block, Block>,
+    /// The copies so far, by the ids of the originals.
+    values: Vec<Option<Value>>,
+    blocks: Vec<Option<Block>>,
     /// Where `return` goes. The outermost function has no such place.
     exit: Option<Block>,
     /// Where an exception goes that the function does not handle.
     handler: Option<Target>,
+}
+
+impl Frame<'_> {
+    fn value(&self, original: Value) -> Value {
+        self.values[original.index()].expect("a definition is copied before its uses")
+    }
+
+    fn set_results(&mut self, inst: Inst, copies: impl IntoIterator<Item = Value>) {
+        for (result, copy) in self.function.results(inst).zip(copies) {
+            self.values[result.index()] = Some(copy);
+        }
+    }
 }
 
 pub(super) struct Inliner<'i> {
@@ -179,9 +192,10 @@ impl<'i> Inliner<'i> {
     ) {
         let function = self.module.function(scope);
         let handler = self.handler.clone();
-        let (values, blocks) = (FxHashMap::default(), FxHashMap::default());
+        let (values, blocks) =
+            (vec![None; function.value_count()], vec![None; function.block_count()]);
         let mut frame = Frame { scope, function, variables, values, blocks, exit, handler };
-        frame.blocks.insert(Block::ENTRY, self.block);
+        frame.blocks[Block::ENTRY.index()] = Some(self.block);
         self.add_tags(&frame);
         let mut routes = Routes::default();
         routes.trace(function, |block| Exits::all(function, block));
@@ -192,24 +206,21 @@ impl<'i> Inliner<'i> {
     }
 
     fn target(&mut self, frame: &mut Frame, edge: &anabranch_ir::Edge) -> Target {
-        let block = *frame.blocks.entry(edge.target).or_insert_with(|| {
+        let block = *frame.blocks[edge.target.index()].get_or_insert_with(|| {
             let block = self.copy.add_block();
             for &parameter in frame.function.block_parameters(edge.target) {
-                frame.values.insert(parameter, self.copy.add_block_parameter(block));
+                frame.values[parameter.index()] = Some(self.copy.add_block_parameter(block));
             }
             block
         });
-        (
-            block,
-            frame.function.arguments(edge).iter().map(|argument| frame.values[argument]).collect(),
-        )
+        (block, frame.function.arguments(edge).iter().map(|&it| frame.value(it)).collect())
     }
 
     fn copy_block(&mut self, frame: &mut Frame, block: Block) {
         let function = frame.function;
         let (unwinding, normal): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) =
             function.edges(block).iter().partition(|edge| edge.kind == EdgeKind::Unwind);
-        self.block = frame.blocks[&block];
+        self.block = frame.blocks[block.index()].expect("an earlier block leads to it");
         let insts = function.insts(block);
         for &inst in insts {
             if self.running.is_empty() {
@@ -223,8 +234,8 @@ impl<'i> Inliner<'i> {
         }
         let op = insts.last().map_or(Op::Unreachable, |&last| function.op(last));
         // A closure that is passed along an edge is no longer followed.
-        for argument in normal.iter().flat_map(|edge| function.arguments(edge)) {
-            self.follows_every_call &= !self.in_values.contains_key(&frame.values[argument]);
+        for &argument in normal.iter().flat_map(|edge| function.arguments(edge)) {
+            self.follows_every_call &= !self.in_values.contains_key(&frame.value(argument));
         }
         for edge in normal {
             let (target, arguments) = self.target(frame, edge);
@@ -242,20 +253,18 @@ impl<'i> Inliner<'i> {
     fn copy_inst(&mut self, frame: &mut Frame, inst: Inst) {
         let function = frame.function;
         let mut operands: SmallVec<[_; 4]> =
-            function.operands(inst).iter().map(|it| frame.values[it]).collect();
+            function.operands(inst).iter().map(|&it| frame.value(it)).collect();
         let op = self.translate(frame, function.op(inst));
         if matches!(function.op(inst), Op::LoadScoped(_)) {
             operands.clear();
         }
         let result = self.run_closures(frame, inst, op, &operands);
         let copy = match (op, frame.exit, result) {
-            (_, _, Some(result)) => {
-                return frame.values.extend(function.results(inst).zip([result]));
-            }
+            (_, _, Some(result)) => return frame.set_results(inst, [result]),
             (Op::Return, Some(exit), _) => return self.jump(exit, &operands),
             _ => self.emit(frame, inst, op, &operands),
         };
-        frame.values.extend(function.results(inst).zip(self.copy.results(copy)));
+        frame.set_results(inst, self.copy.results(copy));
         self.track_closures(frame, inst, copy);
     }
 
@@ -275,7 +284,7 @@ impl<'i> Inliner<'i> {
             Op::LoadScoped(variable) => Op::Load(variable),
             op => op,
         };
-        let immediates = op.immediates().into_iter().map(|immediate| match immediate {
+        let op = op.map_immediates(|immediate| match immediate {
             Immediate::Variable(variable) => Immediate::Variable(frame.variables[variable.index()]),
             Immediate::Name(name) => Immediate::Name(self.copy.intern(function.name(name))),
             Immediate::Names(list) => {
@@ -292,8 +301,7 @@ impl<'i> Inliner<'i> {
             }
             Immediate::Count(_) | Immediate::Word(_) => immediate,
         });
-        let immediates: SmallVec<[_; 2]> = immediates.collect();
-        match Op::from_parts(op.word(), &immediates).expect("the immediates keep their types") {
+        match op.expect("the immediates keep their types") {
             Op::Load(variable) if self.lenient.contains(variable.index()) => Op::Peek(variable),
             Op::Delete(variable) if self.lenient.contains(variable.index()) => Op::Clear(variable),
             op => op,

@@ -70,7 +70,7 @@ pub(crate) struct Path {
 }
 
 /// A step that cannot happen, then the earlier instructions whose facts it contradicts.
-type Conflict = SmallVec<[Inst; 4]>;
+type Contradiction = SmallVec<[Inst; 4]>;
 
 struct OutOfBudget;
 
@@ -122,8 +122,9 @@ impl<'s> Search<'s> {
 
     /// A path on which the read fails, or `None` if there provably is none.
     pub(crate) fn find(&mut self, read: Read) -> Option<Path> {
-        let guess = self.first_search(read, nearby_tests(self.explorer.problem, read));
-        let first = guess.or_else(|OutOfBudget| self.first_search(read, Vec::new()));
+        let nearby = nearby_tests(self.explorer.problem, read);
+        let guess = if nearby.is_empty() { None } else { self.first_search(read, nearby).ok() };
+        let first = guess.map_or_else(|| self.first_search(read, Vec::new()), Ok);
         let (mut slice, mut path) = first.unwrap_or_else(|OutOfBudget| Some(Default::default()))?;
         let explorer = &mut self.explorer;
         if path.is_complete {
@@ -189,6 +190,8 @@ impl Explorer<'_> {
         budget: &mut Budget,
     ) -> Result<bool, OutOfBudget> {
         let function = self.problem.body.function;
+        let around = self.problem.terrain.tests_around(function.block_of(read.inst));
+        let guards: SmallVec<[_; GUARDS]> = around.take(GUARDS).collect();
         loop {
             let conflicts = self.replay(read, &path.steps, budget)?;
             if conflicts.is_empty() {
@@ -197,13 +200,7 @@ impl Explorer<'_> {
             }
             let size = slice.size();
             // A path can often go round other conflicts, but not round a test that guards the read.
-            let guards: SmallVec<[_; GUARDS]> = self
-                .problem
-                .terrain
-                .tests_around(function.block_of(read.inst))
-                .take(GUARDS)
-                .collect();
-            let at_guard = |conflict: &&Conflict| guards.contains(&conflict[0]);
+            let at_guard = |conflict: &&Contradiction| guards.contains(&conflict[0]);
             slice.extend(self.problem, conflicts.iter().filter(at_guard).flatten().copied());
             if slice.size() == size {
                 slice.extend(self.problem, conflicts.into_iter().flatten());
@@ -236,7 +233,7 @@ impl Explorer<'_> {
         read: Read,
         steps: &[Step],
         budget: &mut Budget,
-    ) -> Result<Vec<Conflict>, OutOfBudget> {
+    ) -> Result<Vec<Contradiction>, OutOfBudget> {
         let function = self.problem.body.function;
         let mut machine = Machine::for_replay(self.problem, &mut self.memory);
         let mut conflicts = Vec::new();

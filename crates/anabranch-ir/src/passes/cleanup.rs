@@ -9,8 +9,7 @@
 use super::Refusal;
 use super::aliases::Aliases;
 use super::surgery::{
-    EdgeAt, count_ways_in, empty_block, empty_dead_blocks, implicit, last_inst, redirect,
-    used_values,
+    EdgeAt, count_ways_in, empty_block, empty_dead_blocks, last_inst, redirect, used_values,
 };
 use crate::function::{Definition, Function};
 use crate::ids::{Block, Value};
@@ -82,7 +81,11 @@ pub(super) fn merge_straight_lines(
             }
             // The edge was the last use of these, and they must not be freed sooner.
             if !dropped.is_empty() {
-                insts.push(function.make_inst(Op::Keep, &dropped, implicit(function.origin(jump))));
+                insts.push(function.make_inst(
+                    Op::Keep,
+                    &dropped,
+                    function.origin(jump).implicit(),
+                ));
             }
             if tail != head {
                 empty_block(function, tail);

@@ -1,6 +1,6 @@
 //! Leads many exits to one, so that what each of them would have to do can be done once.
 
-use super::surgery::{EdgeAt, implicit, last_inst};
+use super::surgery::{EdgeAt, last_inst};
 use crate::function::Function;
 use crate::ids::Block;
 use crate::origin::Origin;
@@ -18,7 +18,7 @@ impl SharedExits {
     /// Makes a block that leaves the function do so through a shared one. Gives the edge to that.
     pub(super) fn reroute(&mut self, function: &mut Function, block: Block) -> EdgeAt {
         let last = last_inst(function, block);
-        let (op, origin) = (function.op(last), implicit(function.origin(last)));
+        let (op, origin) = (function.op(last), function.origin(last).implicit());
         if !op.properties().raises() {
             let shared = if op == Op::Return { &mut self.returns } else { &mut self.stops };
             let target = *shared.get_or_insert_with(|| add_exit(function, op, origin));

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::Refusal;
 use super::aliases::Aliases;
 use super::surgery::{
-    empty_dead_blocks, implicit, implicit_at_start, insert_all, last_inst, prologue_length,
+    empty_dead_blocks, implicit_at_start, insert_all, last_inst, prologue_length,
 };
 use crate::function::Function;
 use crate::ids::{Block, Value, Variable};
@@ -85,7 +85,7 @@ fn store_arguments(function: &mut Function, block: Block, index: usize, slots: &
     let arguments = function.arguments(&edge).to_vec();
     function.set_arguments(block, index, &[]);
     let last = last_inst(function, block);
-    let origin = implicit(function.origin(last));
+    let origin = function.origin(last).implicit();
     let mut stores = Vec::with_capacity(arguments.len());
     for (argument, &slot) in arguments.into_iter().zip(&slots.of_blocks[edge.target.index()]) {
         // The slot is empty already.

@@ -5,7 +5,7 @@
 
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
-use crate::origin::{Origin, Role};
+use crate::origin::Origin;
 use crate::syntax::{EdgeKind, Op};
 
 /// An edge, as its source and its index among that block's edges.
@@ -19,14 +19,9 @@ pub(super) fn proportionate_size(function: &Function) -> usize {
     4096 + 8 * function.inst_count()
 }
 
-/// The origin of an instruction that a pass adds beside another.
-pub(super) fn implicit(beside: Origin) -> Origin {
-    Origin { role: Role::Implicit, starts_statement: false, ..beside }
-}
-
 /// The origin of what a pass adds at the start of a block.
 pub(super) fn implicit_at_start(function: &Function, block: Block) -> Origin {
-    implicit(function.origin(function.insts(block)[0]))
+    function.origin(function.insts(block)[0]).implicit()
 }
 
 /// The instruction that ends a finished block.
@@ -102,7 +97,7 @@ pub(super) fn jump_along(function: &mut Function, (block, index): EdgeAt, origin
     edges.swap(0, index);
     edges[0].kind = EdgeKind::Next;
     function.truncate_edges(block, 1);
-    function.make_inst(Op::Jump, &[], implicit(origin))
+    function.make_inst(Op::Jump, &[], origin.implicit())
 }
 
 /// Leads edges that go to `target` through one new block, which passes their arguments on.

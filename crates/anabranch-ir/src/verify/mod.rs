@@ -6,7 +6,7 @@ mod shape;
 use std::fmt;
 
 use crate::function::Function;
-use crate::ids::{Block, Inst};
+use crate::ids::{Block, Inst, Value};
 use crate::text::Printer;
 
 /// A rule of the IR that a function breaks.
@@ -63,7 +63,7 @@ impl std::error::Error for VerifyError {}
 ///
 /// Blocks that the entry does not reach are checked for their own shape only.
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
-    let checked = shape::check(function).and_then(|sites| paths::check(function, &sites));
+    let checked = shape::check(function).and_then(|survey| paths::check(function, &survey));
     checked.map_err(|Fault { block, inst, message }| {
         let printer = Printer::new(function).nested(false);
         let message = match inst {
@@ -94,10 +94,31 @@ impl Fault {
     }
 }
 
+/// What the check of each block leaves to the check of paths.
+struct Survey {
+    /// By value.
+    sites: Vec<Site>,
+    /// The uses that no earlier definition in their own block answers.
+    distant_uses: Vec<Use>,
+    has_exceptions: bool,
+    has_unbound_values: bool,
+}
+
 /// Where a value is defined.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Site {
     block: Block,
     /// The index of the first instruction that can use it.
     from: u32,
+}
+
+impl Site {
+    const NOWHERE: Self = Self { block: Block::from_index(u32::MAX as usize), from: 0 };
+}
+
+#[derive(Clone, Copy)]
+struct Use {
+    value: Value,
+    block: Block,
+    inst: Inst,
 }

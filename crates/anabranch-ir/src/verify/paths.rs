@@ -1,47 +1,52 @@
 //! The rules about paths: definitions dominate uses, exceptions are caught, and a value that may
 //! be unbound is checked before it is used.
 
-use anabranch_graph::DominatorTree;
+use std::cell::OnceCell;
 
-use super::{Fault, Site};
+use anabranch_graph::{DominatorTree, Graph};
+
+use super::{Fault, Site, Survey};
 use crate::function::Function;
-use crate::ids::{Block, Value};
+use crate::ids::Block;
 use crate::syntax::{EdgeKind, Op};
 
-pub(super) fn check(function: &Function, sites: &[Option<Site>]) -> Result<(), Fault> {
-    let dominators = (function.block_count() > 1).then(|| DominatorTree::new(&function.graph()));
-    let mut paths = Paths { function, sites, dominators, ways_in: Vec::new() };
-    if paths.dominators.is_some() {
-        paths.ways_in = paths.count_ways_in();
+pub(super) fn check(function: &Function, survey: &Survey) -> Result<(), Fault> {
+    let paths = Paths { function, dominance: OnceCell::new() };
+    if survey.has_exceptions {
         paths.check_handlers()?;
     }
-    paths.check_uses()
+    for &it in &survey.distant_uses {
+        let site = survey.sites.get(it.value.index()).copied().unwrap_or(Site::NOWHERE);
+        if let Err(why) = paths.check_distant_use(site, it.block)
+            && paths.is_reachable(it.block)
+        {
+            return Err(Fault::at(it.block, it.inst, format!("uses {}, {why}", it.value)));
+        }
+    }
+    if survey.has_unbound_values { paths.check_unbound_uses() } else { Ok(()) }
 }
 
 struct Paths<'a> {
     function: &'a Function,
-    sites: &'a [Option<Site>],
-    /// Most functions have one block, and need none.
-    dominators: Option<DominatorTree>,
-    /// For each block, how many edges lead to it from reachable blocks.
-    ways_in: Vec<u32>,
+    /// Most functions need none.
+    dominance: OnceCell<(Graph, DominatorTree)>,
 }
 
 impl Paths<'_> {
+    fn dominance(&self) -> &(Graph, DominatorTree) {
+        self.dominance.get_or_init(|| {
+            let graph = self.function.graph();
+            let tree = DominatorTree::new(&graph);
+            (graph, tree)
+        })
+    }
+
+    fn is_reachable(&self, block: Block) -> bool {
+        self.dominance().1.is_reachable(block.as_u32())
+    }
+
     fn reachable_blocks(&self) -> impl Iterator<Item = Block> {
-        let tree = self.dominators.as_ref();
-        self.function.blocks().filter(move |b| tree.is_none_or(|t| t.is_reachable(b.as_u32())))
-    }
-
-    fn dominates(&self, a: Block, b: Block) -> bool {
-        self.dominators.as_ref().is_none_or(|tree| tree.dominates(a.as_u32(), b.as_u32()))
-    }
-
-    fn count_ways_in(&self) -> Vec<u32> {
-        let mut ways_in = vec![0; self.function.block_count()];
-        let edges = self.reachable_blocks().flat_map(|block| self.function.edges(block));
-        edges.for_each(|edge| ways_in[edge.target.index()] += 1);
-        ways_in
+        self.function.blocks().filter(|&block| self.is_reachable(block))
     }
 
     fn check_handlers(&self) -> Result<(), Fault> {
@@ -80,63 +85,46 @@ impl Paths<'_> {
         Ok(())
     }
 
-    fn check_uses(&self) -> Result<(), Fault> {
-        let function = self.function;
-        let maybe_unbound = function.maybe_unbound_values();
-        for block in self.reachable_blocks() {
-            let insts = function.insts(block);
-            for (index, &inst) in insts.iter().enumerate() {
-                for &value in function.operands(inst) {
-                    self.check_use(value, block, index).map_err(|w| Fault::at(block, inst, w))?;
-                    if maybe_unbound[value.index()]
-                        && !function.op(inst).properties().takes_unbound()
-                    {
-                        let why = format!("uses {value}, which may be unbound, without a `check`");
-                        return Err(Fault::at(block, inst, why));
-                    }
-                }
+    /// Whether a value from `site` exists at the start of `block`.
+    #[inline]
+    fn check_distant_use(&self, site: Site, block: Block) -> Result<(), String> {
+        if site == Site::NOWHERE {
+            return Err("which is not defined".to_owned());
+        }
+        let source = site.block;
+        if site.from as usize == self.function.insts(source).len() {
+            if !self.is_behind_first_edge(source, block) {
+                return Err(format!("which exists only on the first edge of {source}"));
             }
-            let (index, last) = (insts.len() - 1, insts[insts.len() - 1]);
-            for (position, edge) in function.edges(block).iter().enumerate() {
-                for &value in function.arguments(edge) {
-                    if position > 0 || !function.results(last).any(|result| result == value) {
-                        self.check_use(value, block, index)
-                            .map_err(|why| Fault::at(block, last, why))?;
-                    }
-                }
-            }
+        } else if source == block
+            || (source != Block::ENTRY
+                && !self.dominance().1.dominates(source.as_u32(), block.as_u32()))
+        {
+            return Err("whose definition does not dominate it".to_owned());
         }
         Ok(())
     }
 
-    #[inline]
-    fn check_use(&self, value: Value, block: Block, index: usize) -> Result<(), String> {
-        match self.sites.get(value.index()) {
-            Some(Some(site)) if site.block == block && site.from as usize <= index => Ok(()),
-            _ => self.check_distant_use(value, block, index),
-        }
+    fn is_behind_first_edge(&self, source: Block, block: Block) -> bool {
+        let (graph, tree) = self.dominance();
+        let target = self.function.edges(source)[0].target.as_u32();
+        let ways_in = graph.predecessors(target).iter().filter(|&&from| tree.is_reachable(from));
+        tree.dominates(target, block.as_u32()) && ways_in.eq([&source.as_u32()])
     }
 
-    #[inline(never)]
-    fn check_distant_use(&self, value: Value, block: Block, index: usize) -> Result<(), String> {
-        let Some(site) = self.sites.get(value.index()).copied().flatten() else {
-            return Err(format!("uses {value}, which is not defined"));
-        };
-        if site.from as usize == self.function.insts(site.block).len() {
-            let target = self.function.edges(site.block)[0].target;
-            let is_behind_edge = self.dominates(site.block, target)
-                && self.ways_in[target.index()] == 1
-                && self.dominates(target, block);
-            if !is_behind_edge {
-                let source = site.block;
-                return Err(format!(
-                    "uses {value}, which exists only on the first edge of {source}"
-                ));
+    fn check_unbound_uses(&self) -> Result<(), Fault> {
+        let function = self.function;
+        let maybe_unbound = function.maybe_unbound_values();
+        for block in self.reachable_blocks() {
+            for &inst in function.insts(block) {
+                let unbound = function.operands(inst).iter().find(|it| maybe_unbound[it.index()]);
+                if let Some(value) = unbound
+                    && !function.op(inst).properties().takes_unbound()
+                {
+                    let why = format!("uses {value}, which may be unbound, without a `check`");
+                    return Err(Fault::at(block, inst, why));
+                }
             }
-        } else if !self.dominates(site.block, block)
-            || (site.block == block && site.from as usize > index)
-        {
-            return Err(format!("uses {value}, whose definition does not dominate it"));
         }
         Ok(())
     }

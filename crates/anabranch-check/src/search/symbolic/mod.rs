@@ -9,6 +9,7 @@ mod operations;
 mod slots;
 mod solver;
 mod state;
+mod tally;
 mod term;
 
 use std::cell::Cell;
@@ -19,6 +20,7 @@ use smallvec::SmallVec;
 
 use self::state::Place;
 pub(super) use self::state::{Holder, State};
+use self::tally::Tally;
 pub(super) use self::term::Kind;
 use self::term::{Head, Term, Terms};
 use super::Problem;
@@ -38,11 +40,12 @@ pub(super) struct Memory {
     terms: Terms,
     /// The value that each slot has when it is first read, if it is always the same.
     fixed: FxHashMap<Slot, Option<Term>>,
+    tally: Tally,
 }
 
 impl Memory {
     pub(super) fn new() -> Self {
-        Self { terms: Terms::new(), fixed: FxHashMap::default() }
+        Self { terms: Terms::new(), fixed: FxHashMap::default(), tally: Tally::default() }
     }
 }
 
@@ -59,6 +62,7 @@ pub(super) struct Machine<'m> {
     problem: &'m Problem<'m>,
     terms: &'m mut Terms,
     fixed: &'m mut FxHashMap<Slot, Option<Term>>,
+    tally: &'m mut Tally,
     mode: Mode<'m>,
     /// The instruction being run.
     inst: Inst,
@@ -82,13 +86,15 @@ impl<'m> Machine<'m> {
         Self::new(problem, memory, mode)
     }
 
-    fn new(problem: &'m Problem, Memory { terms, fixed }: &'m mut Memory, mode: Mode<'m>) -> Self {
+    fn new(problem: &'m Problem, memory: &'m mut Memory, mode: Mode<'m>) -> Self {
+        let Memory { terms, fixed, tally } = memory;
         let (state, inst) = (State::default(), Inst::from_index(0));
         Self {
             state,
             problem,
             terms,
             fixed,
+            tally,
             mode,
             inst,
             recent: SmallVec::new(),
@@ -128,7 +134,7 @@ impl<'m> Machine<'m> {
 
     /// Reduces the state to what can still matter.
     pub(super) fn collect(&mut self, live: &[Holder]) {
-        self.state.collect(self.terms, live);
+        self.state.collect(self.terms, live, self.tally);
         self.state.places.retain(|place, &mut term| match *place {
             Place::Slot(slot) => term != self.problem.initial_binding(slot),
             _ => true,

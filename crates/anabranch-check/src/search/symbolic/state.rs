@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use anabranch_ir::Value;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
+use super::tally::Tally;
 use super::term::{Head, Kind, Term, Terms};
 use crate::accesses::Slot;
 
@@ -77,7 +79,7 @@ impl State {
 
     /// Forgets what no later instruction can ask about, so that paths which differ only in that
     /// have equal states. `live` is sorted.
-    pub(super) fn collect(&mut self, terms: &Terms, live: &[Holder]) {
+    pub(super) fn collect(&mut self, terms: &Terms, live: &[Holder], tally: &mut Tally) {
         self.places.retain(|place, _| match *place {
             Place::Slot(slot) => live.binary_search(&Holder::Slot(slot)).is_ok(),
             Place::Value(value) => live.binary_search(&Holder::Value(value)).is_ok(),
@@ -86,14 +88,15 @@ impl State {
         if self.terms().all(|term| terms.weight(term) == 0) {
             return;
         }
-        let mut reach = Reach { terms, live, places: &self.places, held: FxHashSet::default() };
-        let mut pending: Vec<_> = self.places.iter().collect();
+        tally.clear();
+        let reach = Reach { terms, live, places: &self.places, held: tally };
+        let mut pending: SmallVec<[_; 16]> = self.places.iter().collect();
         loop {
             let before = pending.len();
-            pending.retain(|&(place, &term)| match *place {
+            pending.retain(|&mut (place, &term)| match *place {
                 Place::Contents(key) | Place::Assigned(key) if !reach.can_name(key) => true,
                 _ => {
-                    terms.walk(term, &mut |part| _ = reach.held.insert(part));
+                    terms.walk(term, &mut |part| reach.held.add(part));
                     false
                 }
             });
@@ -106,38 +109,40 @@ impl State {
         for place in lost {
             self.places.remove(&place);
         }
-        self.forget_changes_to_unobserved(terms);
-        self.forget_lone_symbols(terms);
+        self.forget_changes_to_unobserved(terms, tally);
+        self.forget_lone_symbols(terms, tally);
     }
 
-    fn forget_changes_to_unobserved(&mut self, terms: &Terms) {
+    fn forget_changes_to_unobserved(&mut self, terms: &Terms, views: &mut Tally) {
         if !self.places.keys().any(|place| matches!(place, Place::Contents(_))) {
             return;
         }
-        let mut views = FxHashMap::<Term, u32>::default();
+        views.clear();
         for term in self.terms() {
             terms.walk(term, &mut |part| {
                 if let Head::View(_) = terms.head(part) {
-                    *views.entry(terms.object(part)).or_default() += 1;
+                    views.add(terms.object(part));
                 }
             });
         }
         self.places.retain(|place, &mut view| match (place, terms.head(view)) {
-            (Place::Contents(object), Head::View(_)) => views[object] > 1,
+            (Place::Contents(object), Head::View(_)) => views.count(*object) > 1,
             _ => true,
         });
     }
 
-    fn forget_lone_symbols(&mut self, terms: &Terms) {
-        let mut counts = FxHashMap::<Term, u32>::default();
-        for term in self.terms() {
-            terms.walk(term, &mut |part| *counts.entry(part).or_default() += 1);
+    fn forget_lone_symbols(&mut self, terms: &Terms, tally: &mut Tally) {
+        let holds_unknown = |place: &Place, term: Term| {
+            matches!(place, Place::Slot(_))
+                && matches!(terms.head(term), Head::Symbol { kind: Kind::Unknown, .. })
+        };
+        if !self.places.iter().any(|(place, &term)| holds_unknown(place, term)) {
+            return;
         }
+        tally.clear();
+        self.terms().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
         for (place, term) in &mut self.places {
-            if let (Place::Slot(_), Head::Symbol { kind: Kind::Unknown, .. }) =
-                (place, terms.head(*term))
-                && counts[term] == 1
-            {
+            if holds_unknown(place, *term) && tally.count(*term) == 1 {
                 *term = Term::ANYTHING;
             }
         }
@@ -148,7 +153,7 @@ struct Reach<'s> {
     terms: &'s Terms,
     live: &'s [Holder],
     places: &'s BTreeMap<Place, Term>,
-    held: FxHashSet<Term>,
+    held: &'s mut Tally,
 }
 
 impl Reach<'_> {
@@ -156,7 +161,7 @@ impl Reach<'_> {
     fn can_name(&self, term: Term) -> bool {
         let arguments = self.terms.arguments(term);
         self.terms.weight(term) == 0
-            || self.held.contains(&term)
+            || self.held.count(term) > 0
             || match *self.terms.head(term) {
                 Head::Symbol { .. } => false,
                 Head::Global(slot, _) => self.live.binary_search(&Holder::Slot(slot)).is_ok(),

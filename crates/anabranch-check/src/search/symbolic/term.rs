@@ -18,6 +18,11 @@ impl Term {
     /// In a slot: a value of which nothing is known.
     pub(super) const ANYTHING: Self = Self(4);
 
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+
     pub(super) fn of_bool(value: bool) -> Self {
         if value { Self::TRUE } else { Self::FALSE }
     }
@@ -181,7 +186,7 @@ impl Terms {
         *self.ids.entry(Node { head, arguments: arguments.into() }).or_insert_with_key(|node| {
             let varies =
                 matches!(node.head, Head::Symbol { .. } | Head::Global(..) | Head::View(_));
-            let inner = arguments.iter().map(|term| self.weights[term.0 as usize]);
+            let inner = arguments.iter().map(|term| self.weights[term.index()]);
             let inner = inner.fold(0, u32::saturating_add);
             self.weights.push(inner.saturating_add(u32::from(varies || inner > 0)));
             self.nodes.push(node.clone());
@@ -198,15 +203,15 @@ impl Terms {
     }
 
     pub(super) fn head(&self, term: Term) -> &Head {
-        &self.nodes[term.0 as usize].head
+        &self.nodes[term.index()].head
     }
 
     pub(super) fn arguments(&self, term: Term) -> &[Term] {
-        &self.nodes[term.0 as usize].arguments
+        &self.nodes[term.index()].arguments
     }
 
     pub(super) fn weight(&self, term: Term) -> u32 {
-        self.weights[term.0 as usize]
+        self.weights[term.index()]
     }
 
     pub(super) fn as_constant(&self, term: Term) -> Option<&Constant> {

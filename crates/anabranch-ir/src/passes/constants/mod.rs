@@ -16,8 +16,7 @@ use super::Refusal;
 use super::aliases::Aliases;
 use super::endless::pick_anchors;
 use super::surgery::{
-    empty_dead_blocks, implicit, implicit_at_start, insert_all, jump_along, last_inst,
-    prologue_length,
+    empty_dead_blocks, implicit_at_start, insert_all, jump_along, last_inst, prologue_length,
 };
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
@@ -85,7 +84,7 @@ fn hold_in_endless_loops(
     };
     let markers: Vec<(Block, Vec<Value>)> = anchors.into_iter().map(held_at).collect();
     for (block, held) in markers.into_iter().filter(|(_, held)| !held.is_empty()) {
-        let origin = implicit(function.origin(last_inst(function, block)));
+        let origin = function.origin(last_inst(function, block)).implicit();
         let keep = function.make_inst(Op::Keep, &held, origin);
         function.insert_inst(block, function.insts(block).len() - 1, keep);
     }

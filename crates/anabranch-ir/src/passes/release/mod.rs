@@ -8,7 +8,7 @@ mod sharing;
 
 use super::Refusal;
 use super::surgery::{
-    EdgeAt, count_ways_in, empty_dead_blocks, implicit, implicit_at_start, insert_all, last_inst,
+    EdgeAt, count_ways_in, empty_dead_blocks, implicit_at_start, insert_all, last_inst,
     prologue_length, proportionate_size, retain_parameters,
 };
 use crate::analysis::BitSet;
@@ -78,7 +78,7 @@ fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<()
     let ways_in = if on_edges.is_empty() { Vec::new() } else { count_ways_in(function) };
     for ((block, index), dying) in on_edges {
         let last = last_inst(function, block);
-        let origin = implicit(function.origin(last));
+        let origin = function.origin(last).implicit();
         let releases: Vec<_> = lifetimes
             .numbering
             .holders(&dying)
@@ -177,5 +177,5 @@ impl BlockWriter {
 /// The release that stands for a `del` says so, and the next `release` pass respects it.
 fn origin_after(function: &Function, inst: Inst) -> Origin {
     let origin = function.origin(inst);
-    if origin.role == Role::Deletion { origin } else { implicit(origin) }
+    if origin.role == Role::Deletion { origin } else { origin.implicit() }
 }

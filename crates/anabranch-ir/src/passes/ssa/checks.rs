@@ -11,7 +11,7 @@ use crate::origin::{Origin, Role};
 use crate::passes::Refusal;
 use crate::passes::aliases::Aliases;
 use crate::passes::cleanup::merge_straight_lines;
-use crate::passes::surgery::{empty_dead_blocks, implicit, jump_along};
+use crate::passes::surgery::{empty_dead_blocks, jump_along};
 use crate::syntax::{EdgeKind, Op};
 
 /// Leaves no `delete` of a private variable, and a `load` only where it can fail, followed by a
@@ -226,7 +226,7 @@ impl Rewriter<'_> {
         let origin = function.origin(inst);
         let (check, effect) = match (function.op(inst), function.result(inst)) {
             (Op::Load(variable), Some(result)) if function.is_private(variable) => {
-                (inst, function.make_inst(Op::Store(variable), &[result], implicit(origin)))
+                (inst, function.make_inst(Op::Store(variable), &[result], origin.implicit()))
             }
             (Op::Delete(variable), _) if function.is_private(variable) => {
                 let after = Origin { starts_statement: false, ..deletion(origin) };

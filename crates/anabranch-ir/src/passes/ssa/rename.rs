@@ -4,7 +4,7 @@ use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::origin::{Origin, Role};
 use crate::passes::aliases::Aliases;
-use crate::passes::surgery::{implicit, prologue_length};
+use crate::passes::surgery::prologue_length;
 use crate::syntax::Op;
 
 /// `preorder` has each block with its depth in the tree, `ends` is where scopes end, and
@@ -181,7 +181,7 @@ impl Renamer<'_> {
         }));
         self.values.dedup();
         if !self.values.is_empty() {
-            let origin = implicit(function.origin(terminator));
+            let origin = function.origin(terminator).implicit();
             self.insts.push(function.make_inst(Op::Keep, &self.values, origin));
         }
     }
@@ -199,7 +199,7 @@ impl Renamer<'_> {
     fn read(&mut self, variable: Variable) -> Value {
         self.current[variable.index()].unwrap_or_else(|| {
             let function = &mut *self.function;
-            let origin = implicit(Origin::default());
+            let origin = Origin::default().implicit();
             let inst =
                 self.unbound.get_or_insert_with(|| function.make_inst(Op::Unbound, &[], origin));
             function.result(*inst).expect("`unbound` has a result")

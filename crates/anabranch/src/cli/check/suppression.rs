@@ -31,7 +31,7 @@ pub(super) fn apply(source: &str, path: &Path, findings: &mut Vec<Finding>) -> V
         })
     };
     // Telling comments from strings means reading the tokens again, which few files need.
-    if !source.split('#').skip(1).any(may_silence) {
+    if !memchr::memchr_iter(b'#', source.as_bytes()).any(|at| may_silence(&source[at + 1..])) {
         return warnings;
     }
     let mut silenced: HashMap<u32, Vec<RuleSet>> = HashMap::new();
