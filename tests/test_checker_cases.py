@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 
+import anabranch
+import stress_shapes
+
 CASES = Path(__file__).parent.parent / "crates" / "anabranch-check" / "tests" / "cases"
 MARK = re.compile(r"# unbound: (\w+)$")
 
@@ -98,3 +101,27 @@ def test_exactly_the_marked_reads_fail(path):
     numbered = enumerate(source.splitlines(), 1)
     assert call_count
     assert failed == {(number, mark[1]) for number, line in numbered if (mark := MARK.search(line))}
+
+
+@pytest.mark.parametrize("shape", stress_shapes.SHAPES.values())
+def test_hundreds_of_conditions_give_no_false_alarm(shape):
+    module = anabranch.parse("".join(f"{line}\n" for line in shape(400)))
+    assert anabranch.check(module, select=["unbound", "possibly-unbound"]) == []
+
+
+def guarded_by_flags(count):
+    """`v` is bound wherever it is read, whatever the flags are."""
+    lines = ["def f(x, g):", "if x: v = g(0)"]
+    for i in range(count):
+        lines += [f"if g({i}): flag{i} = True", f"else: flag{i} = False"]
+    lines += [f"wanted = x and ({' or '.join(f'flag{i}' for i in range(count))})"]
+    return anabranch.parse("\n    ".join([*lines, "if wanted: g(v)"]))
+
+
+def test_millions_of_paths_are_ruled_out_together():
+    assert anabranch.check(guarded_by_flags(24)) == []
+
+
+def test_a_witness_says_when_the_search_gave_up():
+    (finding,) = anabranch.check(guarded_by_flags(1000))
+    assert finding.witness[-1].message == "the search gave up, so this path may be impossible"

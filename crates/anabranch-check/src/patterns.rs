@@ -59,21 +59,6 @@ pub(crate) fn sought_name(function: &Function, inst: Inst) -> Option<&str> {
     }
 }
 
-/// `bool(constant)`, for the kinds of constant that people test.
-pub(crate) fn truth(constant: &Constant) -> Option<bool> {
-    Some(match constant {
-        Constant::None => false,
-        Constant::Ellipsis | Constant::BigInt(_) | Constant::Builtin(_) => true,
-        Constant::Bool(value) => *value,
-        Constant::Int(value) => *value != 0,
-        Constant::Float(value) => value.0 != 0.0,
-        Constant::Str(text) => !text.as_bytes().is_empty(),
-        Constant::Bytes(bytes) => !bytes.is_empty(),
-        Constant::Tuple(items) | Constant::FrozenSet(items) => !items.is_empty(),
-        _ => return None,
-    })
-}
-
 /// Methods that read a container and leave it as it is.
 const READING_METHODS: [&str; 7] = ["get", "keys", "values", "items", "copy", "index", "count"];
 

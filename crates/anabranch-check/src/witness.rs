@@ -96,10 +96,10 @@ pub(crate) fn tell(problem: &Problem, read: Read, path: &Path) -> Vec<Note> {
         }
     }
     let mut notes = shorten(teller.notes);
-    if notes.is_empty() || !path.is_complete {
+    if notes.is_empty() || !path.is_confirmed {
         let message = match path.is_confirmed {
             true => "nothing has assigned it when this first runs",
-            false => "the search for a whole path ran out of budget",
+            false => "the search gave up, so this path may be impossible",
         };
         notes.push(Note::new(function.span(read.inst), message));
     }

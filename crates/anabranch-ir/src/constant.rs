@@ -45,6 +45,25 @@ pub enum Constant {
     Builtin(Builtin),
 }
 
+impl Constant {
+    /// What `bool` gives for it.
+    pub fn is_true(&self) -> bool {
+        match self {
+            Self::None => false,
+            Self::Bool(value) => *value,
+            Self::Int(number) => *number != 0,
+            Self::BigInt(number) => number.bits() != 0,
+            Self::Float(Real(number)) => *number != 0.0,
+            Self::Complex(Real(real), Real(imaginary)) => *real != 0.0 || *imaginary != 0.0,
+            Self::Str(text) => !text.as_bytes().is_empty(),
+            Self::Bytes(bytes) => !bytes.is_empty(),
+            Self::Tuple(items) | Self::FrozenSet(items) => !items.is_empty(),
+            Self::FrozenDict(pairs) => !pairs.is_empty(),
+            Self::Ellipsis | Self::Slice(_) | Self::Builtin(_) => true,
+        }
+    }
+}
+
 impl From<BigInt> for Constant {
     fn from(number: BigInt) -> Self {
         i64::try_from(&number).map_or_else(|_| Self::BigInt(Arc::new(number)), Self::Int)

@@ -5,7 +5,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{Module, Referent, ScopeId};
 use crate::library;
-use crate::patterns::{all_insts, exit_method, global_name, producer, truth};
+use crate::patterns::{all_insts, exit_method, global_name, producer};
 use crate::routes::Exits;
 
 /// How far a chain of calls within the file is followed.
@@ -217,7 +217,7 @@ impl Module<'_> {
 fn can_return_true(function: &Function) -> bool {
     all_insts(function).filter(|&inst| function.op(inst) == Op::Return).any(|inst| {
         match producer(function, function.operands(inst)[0]) {
-            Some((Op::Const(constant), _)) => truth(function.constant(constant)) != Some(false),
+            Some((Op::Const(constant), _)) => function.constant(constant).is_true(),
             Some((Op::Call(_) | Op::CallSpread, operands)) => {
                 global_name(function, operands[0]).is_some()
             }

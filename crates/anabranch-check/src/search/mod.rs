@@ -122,7 +122,9 @@ impl<'s> Search<'s> {
 
     /// A path on which the read fails, or `None` if there provably is none.
     pub(crate) fn find(&mut self, read: Read) -> Option<Path> {
-        let nearby = nearby_tests(self.explorer.problem, read);
+        let problem = self.explorer.problem;
+        let is_large = problem.flow.routes.order.len() >= LARGE_FUNCTION;
+        let nearby: Vec<_> = tests_near(problem, read).take_while(|_| is_large).collect();
         let guess = if nearby.is_empty() { None } else { self.first_search(read, nearby).ok() };
         let first = guess.map_or_else(|| self.first_search(read, Vec::new()), Ok);
         let (mut slice, mut path) = first.unwrap_or_else(|OutOfBudget| Some(Default::default()))?;
@@ -161,23 +163,17 @@ impl<'s> Search<'s> {
     }
 }
 
-fn nearby_tests(problem: &Problem, read: Read) -> Vec<Inst> {
+/// The nearest tests around a read and around the first assignments of its variable.
+fn tests_near(problem: &Problem, read: Read) -> impl Iterator<Item = Inst> {
     let function = problem.body.function;
-    let mut tests = Vec::new();
-    if problem.flow.routes.order.len() >= LARGE_FUNCTION {
-        // Following an exception takes every handler of the function into the slice.
-        let is_local = |&test: &Inst| {
-            !matches!(
-                producer(function, function.operands(test)[0]),
-                Some((Op::ExceptionMatches, _))
-            )
-        };
-        for &inst in problem.writes(read.slot).iter().take(NEAREST).chain([&read.inst]) {
-            let around = problem.terrain.tests_around(function.block_of(inst));
-            tests.extend(around.take(NEAREST).filter(is_local));
-        }
-    }
-    tests
+    // Following an exception takes every handler of the function into the slice.
+    let is_local = move |&test: &Inst| {
+        !matches!(producer(function, function.operands(test)[0]), Some((Op::ExceptionMatches, _)))
+    };
+    let writes = problem.writes(read.slot).iter().copied().take(NEAREST);
+    writes.chain([read.inst]).flat_map(move |inst| {
+        problem.terrain.tests_around(function.block_of(inst)).take(NEAREST).filter(is_local)
+    })
 }
 
 impl Explorer<'_> {
@@ -190,8 +186,9 @@ impl Explorer<'_> {
         budget: &mut Budget,
     ) -> Result<bool, OutOfBudget> {
         let function = self.problem.body.function;
-        let around = self.problem.terrain.tests_around(function.block_of(read.inst));
-        let guards: SmallVec<[_; GUARDS]> = around.take(GUARDS).collect();
+        let around_read = self.problem.terrain.tests_around(function.block_of(read.inst));
+        let guards: Vec<_> =
+            around_read.take(GUARDS).chain(tests_near(self.problem, read)).collect();
         loop {
             let conflicts = self.replay(read, &path.steps, budget)?;
             if conflicts.is_empty() {
@@ -199,9 +196,14 @@ impl Explorer<'_> {
                 return Ok(true);
             }
             let size = slice.size();
-            // A path can often go round other conflicts, but not round a test that guards the read.
-            let at_guard = |conflict: &&Contradiction| guards.contains(&conflict[0]);
-            slice.extend(self.problem, conflicts.iter().filter(at_guard).flatten().copied());
+            // A path can often go round other conflicts, but not round a guard. One is often
+            // enough, and the last on the path brings the least with it.
+            for at_guard in conflicts.iter().rev().filter(|it| guards.contains(&it[0])) {
+                slice.extend(self.problem, at_guard.iter().copied());
+                if slice.size() > size {
+                    break;
+                }
+            }
             if slice.size() == size {
                 slice.extend(self.problem, conflicts.into_iter().flatten());
             }

@@ -12,9 +12,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::slice::Slice;
-use super::symbolic::{Holder, Machine, Memory, State};
+use super::symbolic::{Holder, Joining, Machine, Memory, State, Visits};
 use super::{Budget, OutOfBudget, Problem, Read, Step};
 use crate::accesses::Action;
+
+/// From this many instructions, a slice may have too many paths, and they are first tried merged.
+const LARGE_SLICE: usize = 48;
 
 /// A block of the sparse graph.
 struct Stop {
@@ -180,6 +183,22 @@ impl<'g> SparseGraph<'g> {
         memory: &mut Memory,
         budget: &mut Budget,
     ) -> Result<Option<Vec<Step>>, OutOfBudget> {
+        if self.slice.insts.len() >= LARGE_SLICE {
+            let merged = |part: &mut _| self.explore(read, Joining::Merged, memory, part);
+            if let Ok(None) = budget.lend(budget.0 / 4, merged) {
+                return Ok(None);
+            }
+        }
+        self.explore(read, Joining::Apart, memory, budget)
+    }
+
+    fn explore(
+        &self,
+        read: Read,
+        joining: Joining,
+        memory: &mut Memory,
+        budget: &mut Budget,
+    ) -> Result<Option<Vec<Step>>, OutOfBudget> {
         let (problem, slice) = (self.problem, self.slice);
         let (function, terrain) = (problem.body.function, &problem.terrain);
         let goal = terrain.node(function.block_of(read.inst));
@@ -188,7 +207,7 @@ impl<'g> SparseGraph<'g> {
         // Each arrival at a stop: the state, and the arrival and the edge that it came from.
         let mut arrivals = vec![(0, State::default(), None::<(usize, Option<usize>)>)];
         let mut queue = BinaryHeap::from([Reverse((0, 0))]);
-        let mut seen = FxHashMap::<_, SmallVec<[State; 1]>>::default();
+        let mut visits = Visits::new(joining);
         'arrivals: while let Some(Reverse((distance, arrival))) = queue.pop() {
             let index = arrivals[arrival].0;
             let stop = &self.stops[index as usize];
@@ -198,13 +217,9 @@ impl<'g> SparseGraph<'g> {
                 continue;
             }
             machine.collect(&stop.live);
-            if terrain.graph.predecessors(stop.node).len() > 1 {
-                let alike = seen.entry((index, machine.state.fingerprint())).or_default();
-                budget.spend(alike.len() / 4)?;
-                if alike.iter().any(|earlier| earlier.subsumes(&machine.state)) {
-                    continue;
-                }
-                alike.push(machine.state.clone());
+            let is_join = terrain.graph.predecessors(stop.node).len() > 1;
+            if is_join && !visits.arrive(index, &mut machine, &stop.live) {
+                continue;
             }
             let block = terrain.block(stop.node);
             let last = function.terminator(block);

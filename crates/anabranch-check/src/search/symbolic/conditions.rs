@@ -7,7 +7,6 @@ use super::solver::{self, Literal};
 use super::term::{Head, Kind, Term};
 use super::{Conflict, Machine, Mode, Outcome, constants};
 use crate::library;
-use crate::patterns::truth;
 
 /// Up to this many facts about a value, a conflict is traced to just those that cause it.
 const MAX_MINIMISED: usize = 24;
@@ -30,7 +29,7 @@ impl Machine<'_> {
             return Term::TRUE;
         }
         let known = match (self.terms.head(view), self.terms.arguments(view)) {
-            (Head::Const(constant), _) => truth(constant),
+            (Head::Const(constant), _) => Some(constant.is_true()),
             (Head::Sequence | Head::Members, items) => Some(!items.is_empty()),
             (Head::Length, &[measured]) => return self.terms.make(Head::Truth, &[measured]),
             _ => None,
@@ -169,7 +168,7 @@ impl Machine<'_> {
 
     fn admits(&self, subject: Term, extra: Literal) -> bool {
         let literals: SmallVec<[_; 8]> = self.state.facts_about(subject).chain([extra]).collect();
-        self.effort.set(self.effort.get() + literals.len());
+        self.exert(literals.len());
         solver::admits(self.terms, subject, &literals)
     }
 
@@ -196,16 +195,13 @@ impl Machine<'_> {
         }
         let subject = solver::subject(self.terms, condition);
         let known = self.state.facts.get(&(subject, condition)).copied();
-        if known == Some(holds) {
-            return Ok(());
-        }
-        if known.is_some() || !self.admits(subject, (condition, holds)) {
+        if !known.map_or_else(|| self.admits(subject, (condition, holds)), |known| known == holds) {
             self.blame(subject, (condition, holds));
             return Err(Conflict);
         }
         self.state.facts.insert((subject, condition), holds);
         if let Mode::Replay { teachers, .. } = &mut self.mode {
-            teachers.insert(condition, self.inst);
+            teachers.entry(condition).or_insert([self.inst; 2])[1] = self.inst;
         }
         Ok(())
     }
@@ -225,6 +221,6 @@ impl Machine<'_> {
                 }
             }
         }
-        blamed.extend(core.iter().filter_map(|fact| teachers.get(&fact.0)));
+        blamed.extend(core.iter().filter_map(|fact| teachers.get(&fact.0)).flatten());
     }
 }

@@ -11,6 +11,7 @@ mod solver;
 mod state;
 mod tally;
 mod term;
+mod visits;
 
 use std::cell::Cell;
 
@@ -23,6 +24,7 @@ pub(super) use self::state::{Holder, State};
 use self::tally::Tally;
 pub(super) use self::term::Kind;
 use self::term::{Head, Term, Terms};
+pub(super) use self::visits::{Joining, Visits};
 use super::Problem;
 use super::slice::Slice;
 use crate::accesses::Slot;
@@ -53,8 +55,8 @@ impl Memory {
 enum Mode<'m> {
     /// One slice, in states that are small and reuse the names of their symbols.
     Search(&'m Slice),
-    /// All of one path, remembering which instruction taught each fact.
-    Replay { serial: u32, teachers: FxHashMap<Term, Inst>, blamed: Vec<Inst> },
+    /// All of one path, remembering the first and the latest test of each fact.
+    Replay { serial: u32, teachers: FxHashMap<Term, [Inst; 2]>, blamed: Vec<Inst> },
 }
 
 pub(super) struct Machine<'m> {
@@ -68,7 +70,7 @@ pub(super) struct Machine<'m> {
     inst: Inst,
     /// The symbols made for it, which may not be in the state yet.
     recent: SmallVec<[Term; 4]>,
-    /// How many facts the solver has been given.
+    /// The work besides running instructions, such as how many facts the solver has been given.
     effort: Cell<usize>,
 }
 
@@ -102,7 +104,11 @@ impl<'m> Machine<'m> {
         }
     }
 
-    /// The solver's work since this was last asked, in steps of the budget.
+    fn exert(&self, effort: usize) {
+        self.effort.set(self.effort.get() + effort);
+    }
+
+    /// The effort since this was last asked, in steps of the budget.
     pub(super) fn take_effort(&self) -> usize {
         self.effort.take() / 8
     }

@@ -7,7 +7,7 @@ use super::state::Place;
 use super::term::{Head, Kind, Term};
 use super::{Conflict, Machine, Outcome, constants};
 use crate::library;
-use crate::patterns::{starts_with_text, truth};
+use crate::patterns::starts_with_text;
 use crate::search::uses::is_interpreted;
 
 /// A counter in a loop is exact up to this size, and then only known to be at least as large.
@@ -83,7 +83,7 @@ impl Machine<'_> {
                 let function = self.problem.body.function;
                 let has_text = operands
                     .iter()
-                    .any(|&part| function.constant_of(part).and_then(truth) == Some(true));
+                    .any(|&part| function.constant_of(part).is_some_and(|it| it.is_true()));
                 sure(self.fresh(if has_text { Kind::Filled } else { Kind::Immutable }))
             }
             Op::Format(_) => risky(self.fresh(Kind::Immutable)),

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::constants::{are_unrelated, equal, identical, is_substring, number, order, satisfies};
 use super::term::{Head, Kind, Term, Terms};
-use crate::patterns::truth;
 
 /// A condition and its outcome.
 pub(super) type Literal = (Term, bool);
@@ -140,7 +139,7 @@ impl Sample<'_> {
         let other = terms.arguments(condition).get(1).copied();
         let operand = other.and_then(|other| as_sample(terms, other));
         let outcome = match (terms.head(condition), self, operand) {
-            (Head::Truth, Self::Exactly(constant), _) => truth(constant),
+            (Head::Truth, Self::Exactly(constant), _) => Some(constant.is_true()),
             (Head::Truth, Self::Beside(constant, _), _) => number(constant).map(|_| true),
             (Head::Is, Self::Exactly(a), Some(Sample::Exactly(b))) => identical(a, b),
             (Head::Is, _, Some(operand)) => self.equals(operand).filter(|&equal| !equal),

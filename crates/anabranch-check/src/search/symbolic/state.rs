@@ -1,10 +1,8 @@
 //! What is known at one point of one path.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 
 use anabranch_ir::Value;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::tally::Tally;
@@ -52,11 +50,6 @@ impl State {
     pub(crate) fn subsumes(&self, other: &Self) -> bool {
         self.places == other.places
             && self.facts.iter().all(|(fact, holds)| other.facts.get(fact) == Some(holds))
-    }
-
-    /// A hash that is equal for states of which one subsumes the other.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        FxBuildHasher.hash_one(&self.places)
     }
 
     fn terms(&self) -> impl Iterator<Item = Term> {

@@ -22,8 +22,8 @@ const MAX_EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
 /// The operation's results, of which there is at least one.
 pub(super) fn fold(op: Op, operands: &[&Constant]) -> Option<Vec<Constant>> {
     let result = match (op, operands) {
-        (Op::Truth, [value]) => Constant::Bool(truth(value)),
-        (Op::Not, [value]) => Constant::Bool(!truth(value)),
+        (Op::Truth, [value]) => Constant::Bool(value.is_true()),
+        (Op::Not, [value]) => Constant::Bool(!value.is_true()),
         (Op::Is, [left, right]) => Constant::Bool(identical(left, right)?),
         (Op::IsNot, [left, right]) => Constant::Bool(!identical(left, right)?),
         (Op::In, [item, container]) => Constant::Bool(contains(container, item)?),
@@ -52,23 +52,6 @@ pub(super) fn fold(op: Op, operands: &[&Constant]) -> Option<Vec<Constant>> {
         _ => return None,
     };
     Some(vec![result])
-}
-
-/// `bool(constant)`.
-pub(super) fn truth(constant: &Constant) -> bool {
-    match constant {
-        Constant::None => false,
-        Constant::Bool(value) => *value,
-        Constant::Int(number) => *number != 0,
-        Constant::BigInt(number) => number.bits() != 0,
-        Constant::Float(Real(number)) => *number != 0.0,
-        Constant::Complex(Real(real), Real(imaginary)) => *real != 0.0 || *imaginary != 0.0,
-        Constant::Str(text) => !text.as_bytes().is_empty(),
-        Constant::Bytes(bytes) => !bytes.is_empty(),
-        Constant::Tuple(items) | Constant::FrozenSet(items) => !items.is_empty(),
-        Constant::FrozenDict(pairs) => !pairs.is_empty(),
-        Constant::Ellipsis | Constant::Slice(_) | Constant::Builtin(_) => true,
-    }
 }
 
 /// Whether one object can stand for every equal constant. A NaN cannot: containers compare it by

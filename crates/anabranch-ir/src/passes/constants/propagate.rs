@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::fold::{fold, is_interchangeable, truth};
+use super::fold::{fold, is_interchangeable};
 use crate::constant::Constant;
 use crate::function::{Edge, Function, MAX_EDGES};
 use crate::ids::{Block, ConstantId, Inst, Value};
@@ -126,7 +126,7 @@ impl Solver<'_> {
                 only_edge = Some(0);
             }
             (Op::Branch, Some(Fact::Known(condition))) => {
-                only_edge = Some(usize::from(!truth(self.function.constant(condition))));
+                only_edge = Some(usize::from(!self.function.constant(condition).is_true()));
             }
             _ => match self.folded(inst) {
                 Some(constants) => {
