@@ -80,6 +80,16 @@ impl Function {
         &mut self.children
     }
 
+    /// Lets `change` edit this function and then each one nested in it, in the order of
+    /// [`Function::walk`].
+    pub fn walk_mut(&mut self, mut change: impl FnMut(&mut Function)) {
+        let mut pending = vec![self];
+        while let Some(function) = pending.pop() {
+            change(function);
+            pending.extend(function.children.iter_mut().rev().map(Arc::make_mut));
+        }
+    }
+
     /// Adds an empty block with no handler.
     #[inline]
     pub fn add_block(&mut self) -> Block {

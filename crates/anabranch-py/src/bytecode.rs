@@ -1,7 +1,5 @@
 //! What `python/anabranch/_lift.py` and `_offsets.py` need of native code.
 
-use std::sync::Arc;
-
 use anabranch::bytecode::{self, offsets};
 use anabranch::ir;
 use pyo3::prelude::*;
@@ -36,11 +34,7 @@ fn lift_pyc(
         if let Some(qualname) = qualname {
             root.info.qualname = qualname;
         }
-        let mut pending = vec![&mut root];
-        while let Some(function) = pending.pop() {
-            function.compact();
-            pending.extend(function.children_mut().iter_mut().map(Arc::make_mut));
-        }
+        root.walk_mut(anabranch::ir::Function::compact);
         Ok(root)
     })?;
     let live = function.map(|function| -> PyResult<_> {

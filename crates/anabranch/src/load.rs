@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anabranch_ir::{Function, PythonVersion, verify};
 
@@ -64,10 +63,6 @@ pub fn parse_ir(text: &str) -> Result<Function, Error> {
 
 /// Numbers blocks and values for people to read. `check` and `verify` show no ids, and skip this.
 pub(crate) fn in_reading_order(mut module: Function) -> Function {
-    let mut pending = vec![&mut module];
-    while let Some(function) = pending.pop() {
-        function.compact();
-        pending.extend(function.children_mut().iter_mut().map(Arc::make_mut));
-    }
+    module.walk_mut(Function::compact);
     module
 }

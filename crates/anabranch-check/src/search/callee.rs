@@ -75,7 +75,7 @@ fn builtin(text: &str, name: Name, positional: usize, is_plain: bool) -> Option<
         ("isinstance", 2) => Callee::IsInstance,
         ("super", _) => Callee::Super,
         ("range", 1..=3) => Callee::Range,
-        ("enumerate", 1) | ("enumerate", 2) => Callee::Enumerate,
+        ("enumerate", 1 | 2) => Callee::Enumerate,
         ("zip", 1..) if is_plain => Callee::Zip,
         ("list" | "tuple" | "set" | "frozenset" | "sorted", 1) => Callee::Over(Kind::Container),
         ("list" | "tuple" | "set" | "dict", 0) if is_plain => Callee::Over(Kind::Container),
@@ -150,15 +150,9 @@ fn external_path(body: Body, call: Inst) -> Option<String> {
 fn resolved(body: Body, call: Inst) -> Option<Callee> {
     let (module, function) = (body.module, body.function);
     let name = match producer(function, function.operands(call)[0])? {
-        (Op::LoadGlobal(name) | Op::LoadName(name), _) => name,
-        (Op::GetAttr(name), &[object]) if global_name(function, object).is_some() => name,
-        (Op::MakeFunction(_), _) => {
-            let (scope, call) = body.origin(call)?;
-            return of_referent(
-                body,
-                &module.resolve(scope, module.function(scope).operands(call)[0]),
-            );
-        }
+        (Op::LoadGlobal(name) | Op::LoadName(name), _) => Some(name),
+        (Op::GetAttr(name), &[object]) if global_name(function, object).is_some() => Some(name),
+        (Op::MakeFunction(_), _) => None,
         _ => return None,
     };
     let (scope, original) = body.origin(call)?;
@@ -167,7 +161,9 @@ fn resolved(body: Body, call: Inst) -> Option<Callee> {
     let is_in = |prefix: &str| path.starts_with(prefix);
     Some(match path.as_str() {
         "itertools.count" => Callee::Count,
-        "platform.system" | "platform.python_implementation" => Callee::Pure(name, Kind::Immutable),
+        "platform.system" | "platform.python_implementation" => {
+            Callee::Pure(name?, Kind::Immutable)
+        }
         _ if library::READING_MODULES.iter().copied().any(is_in) => Callee::Harmless(Kind::Unknown),
         _ => return None,
     })

@@ -32,7 +32,6 @@ mod surgery;
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use crate::function::Function;
 use crate::info::Form;
@@ -151,12 +150,15 @@ impl Pipeline {
 
     /// Runs each [pass](Pass::run) on the function and on every function nested in it.
     pub fn run(&self, function: &mut Function) -> Result<(), PassError> {
-        let mut pending = if self.0.is_empty() { Vec::new() } else { vec![function] };
-        while let Some(function) = pending.pop() {
-            self.0.iter().try_for_each(|pass| pass.run(function))?;
-            pending.extend(function.children_mut().iter_mut().rev().map(Arc::make_mut));
+        let mut outcome = Ok(());
+        if !self.0.is_empty() {
+            function.walk_mut(|function| {
+                if outcome.is_ok() {
+                    outcome = self.0.iter().try_for_each(|pass| pass.run(function));
+                }
+            });
         }
-        Ok(())
+        outcome
     }
 }
 

@@ -14,10 +14,10 @@ use crate::dialect::Dialect;
 use crate::scopes::{Binding, CLASS, ScopeId, ScopeKind, SymbolId, Table};
 
 /// Rough sizes of real code, so that most functions' tables are allocated once.
-const BYTES_PER_INSTRUCTION: usize = 10;
-const INSTRUCTIONS_PER_STATEMENT: usize = 4;
+const BYTES_PER_INSTRUCTION: usize = 8;
+const INSTRUCTIONS_PER_STATEMENT: usize = 6;
 const FEWEST_INSTRUCTIONS: usize = 12;
-const MOST_INSTRUCTIONS: usize = 512;
+const MOST_INSTRUCTIONS: usize = 4096;
 
 /// A function under construction.
 pub(super) struct Frame<'a> {

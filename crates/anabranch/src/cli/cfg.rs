@@ -7,11 +7,10 @@ use anabranch_ir::Function;
 use anabranch_ir::analysis::NamedAnalysis;
 use anabranch_ir::passes::Pipeline;
 use anabranch_render::{Error, Format, Options, Picture, Source, View, render};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::failure::{Failure, Status};
-use super::output;
 use super::target::{Target, TargetArguments};
+use super::{one_of, output};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -35,13 +34,6 @@ pub(super) struct Arguments {
     /// Leave out exception edges, and the code that only they reach
     #[arg(long)]
     no_exceptions: bool,
-}
-
-fn one_of<T>(all: &'static [T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
-where
-    T: Copy + Send + Sync + std::str::FromStr<Err: std::error::Error + Send + Sync>,
-{
-    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse())
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {

@@ -2,14 +2,14 @@
 
 use anabranch_check::Rule;
 
-use super::check::rule_parser;
 use super::failure::{Failure, Status};
+use super::one_of;
 use super::output::Stdout;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// The rule. Without one, every rule is listed
-    #[arg(value_parser = rule_parser())]
+    #[arg(value_parser = one_of(Rule::ALL, Rule::name))]
     rule: Option<Rule>,
 }
 

@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use anabranch_ir::Function;
 use anabranch_ir::analysis::{Fact, LineFacts, NamedAnalysis};
 use anabranch_ir::passes::Pipeline;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::failure::{Failure, Status};
+use super::one_of;
 use super::output::{Stdout, printable};
 use super::target::TargetArguments;
 
@@ -23,7 +23,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
     /// The analysis to run
-    #[arg(long, value_name = "NAME", value_parser = analysis_parser())]
+    #[arg(long, value_name = "NAME", value_parser = one_of(NamedAnalysis::ALL, NamedAnalysis::word))]
     analysis: NamedAnalysis,
     /// How to print the facts
     #[arg(long, value_enum, default_value_t)]
@@ -40,10 +40,6 @@ enum Format {
     Text,
     /// One object, with a version
     Json,
-}
-
-fn analysis_parser() -> impl TypedValueParser<Value = NamedAnalysis> {
-    PossibleValuesParser::new(NamedAnalysis::WORDS).try_map(|word| word.parse())
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {

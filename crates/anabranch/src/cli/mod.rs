@@ -16,6 +16,7 @@ mod verify;
 
 use std::ffi::OsString;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use failure::{Failure, Status};
@@ -85,4 +86,12 @@ fn print_completions(shell: clap_complete::Shell) -> Result<Status, Failure> {
     clap_complete::generate(shell, &mut Arguments::command(), "anabranch", &mut script);
     output::print(String::from_utf8_lossy(&script))?;
     Ok(Status::Clean)
+}
+
+/// Parses an argument that is one of the words of an enum, and lists them in the help.
+fn one_of<T>(all: &'static [T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + std::str::FromStr<Err: std::error::Error + Send + Sync>,
+{
+    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse())
 }

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anabranch_ir::passes::{Pass, Pipeline};
 use anabranch_ir::{Function, verify};
@@ -60,16 +59,12 @@ fn verify_file(path: &Path, arguments: &Arguments) -> Result<Outcome, Failure> {
     let (mut module, _) = Input::read(path)?.lift(arguments.batch.python_version)?;
     let passes = arguments.passes.as_ref().map_or(&[][..], Pipeline::passes);
     let mut outcome = Outcome::default();
-    let mut pending = vec![&mut module];
-    while let Some(function) = pending.pop() {
-        match verify_through(function, passes) {
-            Ok(()) => outcome.verified += 1,
-            Err(fault) => {
-                outcome.faults.push(format!("{}: {fault}\n", printable(&path.to_string_lossy())));
-            }
+    module.walk_mut(|function| match verify_through(function, passes) {
+        Ok(()) => outcome.verified += 1,
+        Err(fault) => {
+            outcome.faults.push(format!("{}: {fault}\n", printable(&path.to_string_lossy())));
         }
-        pending.extend(function.children_mut().iter_mut().rev().map(Arc::make_mut));
-    }
+    });
     Ok(outcome)
 }
 

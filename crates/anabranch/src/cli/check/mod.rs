@@ -59,10 +59,6 @@ pub(super) struct Arguments {
     batch: BatchArguments,
 }
 
-pub(super) fn rule_parser() -> impl TypedValueParser<Value = Rule> {
-    PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.name())).try_map(|name| name.parse())
-}
-
 fn selector_parser() -> impl TypedValueParser<Value = RuleSet> {
     let rules = Rule::ALL.iter().map(|&rule| PossibleValue::new(rule.name()).help(summary(rule)));
     let every_rule = PossibleValue::new(config::EVERY_RULE).help("Every rule.");
@@ -121,11 +117,14 @@ pub(super) fn findings_of(target: &Target) -> Result<Vec<Finding>, Failure> {
     let (path, source) = (&target.input.path, target.source.as_deref());
     let settings = Configs::nearest().of(path)?.settings(path, None, &[]);
     let mut findings = check(&target.module, source, &settings);
-    if let Some(text) = source {
-        suppression::apply(text, path, &mut findings).iter().for_each(|warning| warn(warning));
-    }
-    findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
+    silence_and_sort(&mut findings, source, path).iter().for_each(|warning| warn(warning));
     Ok(findings)
+}
+
+/// Gives the warnings about the comments that silence findings.
+fn silence_and_sort(findings: &mut Vec<Finding>, source: Option<&str>, path: &Path) -> Vec<String> {
+    findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
+    source.map(|text| suppression::apply(text, path, findings)).unwrap_or_default()
 }
 
 fn check_file(
@@ -149,11 +148,10 @@ fn check_file(
     if findings.is_empty() {
         return Ok(Outcome::default());
     }
-    let warnings = source.as_deref().map(|text| suppression::apply(text, path, &mut findings));
-    findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
+    let warnings = silence_and_sort(&mut findings, source.as_deref(), path);
     let lines = Lines::new(source.as_deref());
     let entries = findings.iter().map(|finding| {
         arguments.output_format.entry(&Report { path, lines: &lines, finding }, is_coloured)
     });
-    Ok(Outcome { entries: entries.collect(), warnings: warnings.unwrap_or_default() })
+    Ok(Outcome { entries: entries.collect(), warnings })
 }
