@@ -125,3 +125,13 @@ def test_millions_of_paths_are_ruled_out_together():
 def test_a_witness_says_when_the_search_gave_up():
     (finding,) = anabranch.check(guarded_by_flags(1000))
     assert finding.witness[-1].message == "the search gave up, so this path may be impossible"
+
+
+def test_a_witness_tells_what_led_into_the_clause_that_deletes_the_name():
+    source = "def f(g):\n e = None\n try: g()\n except ValueError as e: print(e)\n return e\n"
+    (finding,) = anabranch.check(anabranch.parse(source), select=["possibly-unbound"])
+    assert [note.message for note in finding.witness] == [
+        "`g()` raises",
+        "this clause catches the exception",
+        "deleted when this `except` clause ends",
+    ]

@@ -39,6 +39,8 @@ struct Teller<'t> {
     obeyed: FxHashSet<Inst>,
     /// The `for` loops that the path is in.
     entered: FxHashSet<Inst>,
+    /// The latest note of an exception, and the handler to which it went.
+    raised: Option<(Span, Block)>,
     notes: Vec<(Reason, Note)>,
 }
 
@@ -83,6 +85,7 @@ pub(crate) fn tell(problem: &Problem, read: Read, path: &Path) -> Vec<Note> {
         around_read: deletions.take(MAX_RELATED).chain([&read.inst]).flat_map(around).collect(),
         obeyed: path.obeyed.iter().copied().collect(),
         entered: FxHashSet::default(),
+        raised: None,
         notes: Vec::new(),
     };
     for (index, step) in path.steps.iter().enumerate() {
@@ -129,8 +132,7 @@ impl Teller<'_> {
         let (op, origin) = (self.function.op(inst), self.function.origin(inst));
         let message = match self.problem.flow.accesses.of(op) {
             Some((slot, action)) if slot == self.read.slot && action.unbinds() => {
-                // What came before has no bearing on the variable any more.
-                self.notes.retain(|(reason, _)| *reason > Reason::MissesAssignment);
+                self.forget_what_came_before(inst);
                 if action == Action::Delete && origin.role != Role::Implicit {
                     "deleted here".to_owned()
                 } else {
@@ -147,6 +149,18 @@ impl Teller<'_> {
         self.notes.push((reason, Note::new(origin.span, message)));
     }
 
+    /// It has no bearing on the variable after a deletion, but may tell how control got there.
+    fn forget_what_came_before(&mut self, deletion: Inst) {
+        let block = self.function.block_of(deletion);
+        if let Some((span, handler)) = self.raised
+            && self.problem.terrain.dominates(handler, block)
+            && let Some(cause) = self.notes.iter_mut().rfind(|(_, note)| note.span == span)
+        {
+            cause.0 = Reason::LeadsToRead;
+        }
+        self.notes.retain(|(reason, _)| *reason > Reason::MissesAssignment);
+    }
+
     fn edge(&mut self, last: Inst, edge: &Edge) {
         let is_repeat = match edge.kind {
             EdgeKind::Item => !self.entered.insert(last),
@@ -156,6 +170,9 @@ impl Teller<'_> {
         if let Some(reason) = self.reason(last, edge, is_repeat)
             && let Some(note) = self.describe(last, edge.kind, is_repeat)
         {
+            if edge.kind == EdgeKind::Unwind {
+                self.raised = Some((note.span, edge.target));
+            }
             self.notes.push((reason, note));
         }
     }
