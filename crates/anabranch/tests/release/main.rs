@@ -22,6 +22,7 @@ const PIPELINES: &[&str] = &[
     "cleanup,single-latch,ssa,constants,hoist-constants,out-of-ssa,release",
     "ssa,release-late,cleanup,single-latch,constants,hoist-constants,out-of-ssa",
     "release,release-late",
+    "ssa,release,constants",
 ];
 
 fn standard_library() -> PathBuf {
@@ -84,6 +85,51 @@ fn the_standard_library_frees_everything_once() {
     });
     println!("{functions} functions proved");
     assert!(functions > if corpus.is_some() { 0 } else { 10_000 });
+}
+
+/// In each function only a marker holds `x` in the loop, after one pass or another.
+const ENDLESS_LOOPS: &str = "
+def decided_by_a_constant(g):
+    x = g()
+    go = True
+    while go:
+        g()
+    return x
+
+def read_for_nothing(g):
+    x = g()
+    while True:
+        x
+        g()
+
+def copied_and_deleted(g):
+    x = g()
+    while True:
+        y = x
+        del y
+        g()
+
+def never_bound(g):
+    x = 1
+    del x
+    g(x)
+    while True:
+        g()
+";
+
+#[test]
+fn nothing_is_lost_in_an_endless_loop() {
+    let module = anabranch::parse(ENDLESS_LOOPS).unwrap();
+    let mut faults = Vec::new();
+    for passes in PIPELINES {
+        for function in transformed(&module, passes).walk() {
+            verify(function).unwrap();
+            let fault = checker::check(function).err();
+            faults
+                .extend(fault.map(|it| format!("{} after {passes}: {it}", function.info.qualname)));
+        }
+    }
+    assert_eq!(faults, [""; 0]);
 }
 
 const SAMPLE: &str = "

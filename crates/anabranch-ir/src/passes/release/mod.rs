@@ -7,6 +7,7 @@
 mod sharing;
 
 use super::Refusal;
+use super::endless::pick_anchors;
 use super::surgery::{
     EdgeAt, count_ways_in, empty_dead_blocks, implicit_at_start, insert_all, last_inst,
     prologue_length, proportionate_size, retain_parameters,
@@ -31,7 +32,8 @@ pub(super) enum Timing {
 }
 
 pub(super) fn run(function: &mut Function, timing: Timing) -> Result<(), Refusal> {
-    place(function, timing, Markers::Ignore)
+    place(function, timing, Markers::Ignore)?;
+    free_before_endless_loops(function)
 }
 
 /// Runs another pass on a released function. A pass may make two values one, so meanwhile each
@@ -40,12 +42,27 @@ pub(super) fn around(
     function: &mut Function,
     pass: fn(&mut Function) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
+    turn_releases_into_markers(function);
+    let outcome = pass(function);
+    let placed = place(function, Timing::AtOnce, Markers::Count);
+    outcome.and(placed.and_then(|()| free_before_endless_loops(function)))
+}
+
+fn turn_releases_into_markers(function: &mut Function) {
     for data in function.insts.values_mut().filter(|data| data.op == Op::Release) {
         data.op = Op::Keep;
     }
     function.info.released = false;
-    let outcome = pass(function);
-    outcome.and(place(function, Timing::AtOnce, Markers::Count))
+}
+
+/// A value that only a marker holds in an endless loop never dies, and once the marker is gone
+/// nothing would free it when the loop raises. A second placement sees its true last use.
+fn free_before_endless_loops(function: &mut Function) -> Result<(), Refusal> {
+    if pick_anchors(&function.graph(), function.blocks()).is_empty() {
+        return Ok(());
+    }
+    turn_releases_into_markers(function);
+    place(function, Timing::AtOnce, Markers::Count)
 }
 
 fn place(function: &mut Function, timing: Timing, markers: Markers) -> Result<(), Refusal> {
