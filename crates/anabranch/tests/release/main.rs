@@ -2,6 +2,7 @@
 
 mod checker;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
@@ -46,19 +47,23 @@ fn transformed(module: &Function, passes: &str) -> Function {
     module
 }
 
-/// Gives the number of functions.
-fn prove(path: &Path, pipelines: &[&str]) -> usize {
-    // The library has files that are wrong on purpose.
-    let Ok(module) = anabranch::load(path) else { return 0 };
+fn prove(module: &Function, pipelines: &[&str], label: impl Display) {
     for passes in pipelines {
-        for function in transformed(&module, passes).walk() {
-            let (path, name) = (path.display(), &function.info.qualname);
-            verify(function).unwrap_or_else(|error| panic!("{path} after {passes}: {error:#}"));
+        for function in transformed(module, passes).walk() {
+            let name = &function.info.qualname;
+            verify(function).unwrap_or_else(|error| panic!("{label} after {passes}: {error:#}"));
             if let Err(fault) = checker::check(function) {
-                panic!("{path}::{name} after {passes}: {fault}");
+                panic!("{label}::{name} after {passes}: {fault}");
             }
         }
     }
+}
+
+/// Gives the number of functions.
+fn prove_file(path: &Path, pipelines: &[&str]) -> usize {
+    // The library has files that are wrong on purpose.
+    let Ok(module) = anabranch::load(path) else { return 0 };
+    prove(&module, pipelines, path.display());
     module.walk().count()
 }
 
@@ -77,7 +82,7 @@ fn the_standard_library_frees_everything_once() {
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let share = |first| {
         let files = files.iter().enumerate().skip(first).step_by(threads);
-        files.map(|(index, path)| prove(path, &pipelines_for(index))).sum::<usize>()
+        files.map(|(index, path)| prove_file(path, &pipelines_for(index))).sum::<usize>()
     };
     let functions: usize = thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
@@ -119,17 +124,7 @@ def never_bound(g):
 
 #[test]
 fn nothing_is_lost_in_an_endless_loop() {
-    let module = anabranch::parse(ENDLESS_LOOPS).unwrap();
-    let mut faults = Vec::new();
-    for passes in PIPELINES {
-        for function in transformed(&module, passes).walk() {
-            verify(function).unwrap();
-            let fault = checker::check(function).err();
-            faults
-                .extend(fault.map(|it| format!("{} after {passes}: {it}", function.info.qualname)));
-        }
-    }
-    assert_eq!(faults, [""; 0]);
+    prove(&anabranch::parse(ENDLESS_LOOPS).unwrap(), PIPELINES, "ENDLESS_LOOPS");
 }
 
 const SAMPLE: &str = "
