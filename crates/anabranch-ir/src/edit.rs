@@ -12,6 +12,7 @@ use crate::info::{FunctionInfo, ParameterKind, Storage, VariableInfo, Visibility
 use crate::lists::{List, Pool};
 use crate::names::Names;
 use crate::origin::Origin;
+use crate::outline::Outline;
 use crate::syntax::{EdgeKind, Op};
 
 /// The builtins that read their caller's variables.
@@ -29,6 +30,7 @@ impl Function {
         blocks.push(BlockData::default());
         Self {
             info,
+            outline: Outline::default(),
             variables: PrimaryMap::with_capacity((insts / 8).min(64)),
             blocks,
             insts: PrimaryMap::with_capacity(insts),

@@ -11,6 +11,7 @@ use crate::info::{FunctionInfo, Storage, VariableInfo};
 use crate::lists::{List, Pool};
 use crate::names::Names;
 use crate::origin::{Origin, Span};
+use crate::outline::Outline;
 use crate::syntax::{EdgeKind, Op};
 
 /// One piece of Python code: a function, a lambda, a class body or a module body.
@@ -20,6 +21,8 @@ use crate::syntax::{EdgeKind, Op};
 pub struct Function {
     /// Its name, kind and other facts.
     pub info: FunctionInfo,
+    /// The statements that it was lowered from.
+    pub outline: Outline,
     pub(crate) variables: PrimaryMap<Variable, VariableInfo>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     pub(crate) insts: PrimaryMap<Inst, InstData>,

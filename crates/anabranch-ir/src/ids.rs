@@ -40,6 +40,8 @@ ids! {
     ConstantId = "constant";
     /// A function nested directly in this one.
     Child = "child";
+    /// A statement of the function's outline.
+    StatementId = "statement";
 }
 
 impl Block {

@@ -19,9 +19,11 @@ pub mod lifetimes;
 mod lists;
 mod names;
 mod origin;
+mod outline;
 mod ownership;
 pub mod passes;
 mod properties;
+mod source_text;
 mod syntax;
 mod text;
 mod unbound;
@@ -32,13 +34,15 @@ pub use builder::{Builder, Position, PositionError, Target};
 pub use constant::{Builtin, Constant, MAX_CONSTANT_DEPTH, Real, Text};
 pub use find::UnknownFunction;
 pub use function::{Definition, Edge, Function};
-pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, Value, Variable};
+pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, StatementId, Value, Variable};
 pub use info::{
     Execution, Form, Front, FunctionInfo, FunctionKind, ParameterKind, Storage, VariableInfo,
     Visibility,
 };
 pub use origin::{Origin, Role, Span};
+pub use outline::{Annotation, Outline, Statement, StatementKind};
 pub use properties::{Immediate, ImmediateKind, Properties};
+pub use source_text::SourceText;
 pub use syntax::{
     AwaitSite, BinaryOp, CompareOp, Conversion, EdgeKind, FunctionPart, Laziness, Op, Special,
     TypeForm, UnaryOp,

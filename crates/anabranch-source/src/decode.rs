@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use anabranch_ir::SourceText;
 use encoding_rs::{DecoderResult, Encoding};
 
 use crate::{Error, ErrorKind, limits};
@@ -60,11 +61,7 @@ pub(crate) fn check_size(bytes: usize) -> Result<(), Error> {
 /// The text that spans refer to: without a byte order mark, and with `\n` for each `\r\n` and `\r`,
 /// in string literals too. [`decode`] and [`lower`](crate::lower) do this themselves.
 pub fn normalize(text: &str) -> Cow<'_, str> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    match memchr::memchr(b'\r', text.as_bytes()) {
-        None => Cow::Borrowed(text),
-        Some(_) => Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")),
-    }
+    SourceText::new(text).into_text()
 }
 
 enum Codec {

@@ -3,23 +3,31 @@
 use anabranch_ir::PythonVersion;
 use ruff_python_ast::Stmt;
 
+use crate::Options;
+
 /// The semantics that a file is lowered with.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Dialect {
     pub(crate) version: PythonVersion,
     /// The file has `from __future__ import annotations`.
     pub(crate) string_annotations: bool,
+    /// See [`Options::eager_annotations`].
+    eager_annotations: bool,
+    /// The module's body may `await`.
+    pub(crate) is_notebook: bool,
 }
 
 impl Dialect {
-    pub(crate) fn of(module: &[Stmt], version: PythonVersion) -> Self {
+    pub(crate) fn of(module: &[Stmt], options: &Options<'_>) -> Self {
         let has_docstring = module.first().is_some_and(Stmt::is_expr_stmt);
         let string_annotations = module[usize::from(has_docstring)..]
             .iter()
             .map_while(Stmt::as_import_from_stmt)
             .take_while(|it| it.level == 0 && it.module.as_deref() == Some("__future__"))
             .any(|import| import.names.iter().any(|alias| alias.name.id == "annotations"));
-        Self { version, string_annotations }
+        let &Options { python_version, eager_annotations, is_notebook, .. } = options;
+        let version = python_version.unwrap_or_default();
+        Self { version, string_annotations, eager_annotations, is_notebook }
     }
 
     pub(crate) fn ruff(version: PythonVersion) -> ruff_python_ast::PythonVersion {
@@ -28,7 +36,7 @@ impl Dialect {
 
     /// A function's annotations come from an `__annotate__` function (PEP 649).
     pub(crate) fn has_annotate_functions(self) -> bool {
-        self.version.minor() >= 14
+        self.version.minor() >= 14 && !self.eager_annotations
     }
 
     /// So do those of a module or a class.

@@ -57,9 +57,9 @@ impl std::error::Error for Error {}
 /// An error whose line and column have not been worked out yet.
 #[derive(Debug)]
 pub(crate) struct Fault {
-    kind: ErrorKind,
-    at: TextSize,
-    message: String,
+    pub(crate) kind: ErrorKind,
+    pub(crate) at: TextSize,
+    pub(crate) message: String,
 }
 
 impl Fault {

@@ -17,21 +17,28 @@ pub mod limits;
 mod lines;
 mod literals;
 mod lower;
+mod magics;
 mod nesting;
 mod parse;
+mod recover;
 mod scopes;
 mod stack;
+mod types;
 mod unparse;
 
-use anabranch_ir::{Function, PythonVersion};
+use anabranch_ir::{Function, PythonVersion, SourceText};
 
-pub use crate::comments::{Comment, comments};
+pub use crate::comments::{Comment, Layout, comments};
 pub use crate::decode::{decode, normalize};
 use crate::dialect::Dialect;
+use crate::error::Fault;
 pub use crate::error::{Error, ErrorKind};
 use crate::lines::Lines;
+pub use crate::magics::without_magics;
 use crate::parse::Tree;
+pub use crate::recover::{Reading, read};
 use crate::scopes::Table;
+pub use crate::types::{TypeExpr, parse_type};
 
 /// How to lower a file. Start from the default and set the fields that you need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +49,20 @@ pub struct Options<'a> {
     /// The version whose syntax and semantics hold. With `None`, the syntax of every supported
     /// version is accepted, with the newest semantics.
     pub python_version: Option<PythonVersion>,
+    /// Annotations run where they stand, as they do up to Python 3.13, whatever the version.
+    pub eager_annotations: bool,
+    /// The text is the cells of a notebook, [without magics](without_magics), which may `await`.
+    pub is_notebook: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { filename: "<string>", python_version: None }
+        Self {
+            filename: "<string>",
+            python_version: None,
+            eager_annotations: false,
+            is_notebook: false,
+        }
     }
 }
 
@@ -57,12 +73,23 @@ impl Default for Options<'_> {
 /// The text is not valid Python, or it is past one of the [`limits`].
 pub fn lower(text: &str, options: &Options<'_>) -> Result<Function, Error> {
     decode::check_size(text.len())?;
-    let text = &*normalize(text);
-    let module = Tree::with(text, options.python_version, |tree| {
-        let dialect = Dialect::of(tree.body(), options.python_version.unwrap_or_default());
+    let source = SourceText::new(text);
+    let lowered = lower_with_layout(source.as_str(), &source, options, false);
+    lowered.map(|(module, _)| module).map_err(|fault| fault.locate(source.as_str()))
+}
+
+/// Lowers a text that has the lines of `source`.
+fn lower_with_layout(
+    text: &str,
+    source: &SourceText<'_>,
+    options: &Options<'_>,
+    wants_layout: bool,
+) -> Result<(Function, Layout), Fault> {
+    Tree::with(text, options.python_version, |tree| {
+        let (dialect, lines) = (Dialect::of(tree.body(), options), &Lines::of(source));
         let table = Table::build(text, tree.body(), dialect)?;
-        let file = lower::File { name: options.filename, text, lines: &Lines::of(text), dialect };
-        lower::module(file, tree.body(), &table)
-    });
-    module.map_err(|fault| fault.locate(text))
+        let file = lower::File { name: options.filename, text, lines, dialect };
+        let layout = wants_layout.then(|| Layout::of(tree.tokens(), lines));
+        Ok((lower::module(file, tree.body(), &table)?, layout.unwrap_or_default()))
+    })
 }

@@ -1,27 +1,21 @@
-//! Byte offsets to lines and columns.
+//! Byte offsets to spans, for a reader that moves through the text.
 
 use std::cell::Cell;
 
-use anabranch_ir::Span;
+use anabranch_ir::{SourceText, Span};
 use ruff_text_size::{TextRange, TextSize};
 
-/// The lines of a text in which each ends in `\n`.
-pub(crate) struct Lines {
-    /// Where each line starts, and then one past the end of the text.
-    starts: Vec<u32>,
+/// A cursor on the lines of a text.
+pub(crate) struct Lines<'a> {
+    starts: &'a [u32],
     /// The index of the line last asked for. The next question is nearly always close to it.
     recent: Cell<usize>,
 }
 
-impl Lines {
-    pub(crate) fn of(text: &str) -> Self {
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes());
-        let mut starts = Vec::with_capacity(text.len() / 32 + 2);
-        starts.push(0);
-        starts.extend(breaks.chain([text.len()]).map(|end| end as u32 + 1));
-        Self { starts, recent: Cell::new(0) }
+impl<'a> Lines<'a> {
+    pub(crate) fn of(text: &'a SourceText<'_>) -> Self {
+        Self { starts: text.line_starts(), recent: Cell::new(0) }
     }
-
     #[inline]
     pub(crate) fn span(&self, range: TextRange) -> Span {
         let (start, end) = (range.start().to_u32(), range.end().to_u32());

@@ -52,8 +52,19 @@ impl Tree {
     }
 
     pub(crate) fn comments(&self) -> impl Iterator<Item = TextRange> {
-        self.0.tokens().iter().filter(|token| token.kind() == TokenKind::Comment).map(Ranged::range)
+        self.tokens().iter().filter(|token| token.kind() == TokenKind::Comment).map(Ranged::range)
     }
+
+    pub(crate) fn tokens(&self) -> &[Token] {
+        self.0.tokens()
+    }
+}
+
+/// The tokens of text that may not parse. Text past the limits has none.
+pub(crate) fn tokens(text: &str, has_magics: bool) -> Vec<Token> {
+    let options = ParseOptions::from(if has_magics { Mode::Ipython } else { Mode::Module });
+    let read = |needed| stack::reserve(needed, || parse_unchecked(text, options).tokens().to_vec());
+    nesting::stack_needed(text).map(read).unwrap_or_default()
 }
 
 /// Python 3.15 allows `case +1`, which this version of Ruff does not parse. The sign changes

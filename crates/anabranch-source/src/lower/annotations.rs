@@ -52,6 +52,10 @@ impl<'a> Lowerer<'a> {
         if def.returns.is_none() && def.parameters.iter().all(|it| it.annotation().is_none()) {
             return None;
         }
+        let of_parameters = def.parameters.iter().filter_map(|it| it.annotation());
+        for annotation in of_parameters.chain(def.returns.as_deref()) {
+            self.record_annotation(annotation, None, !self.dialect.string_annotations);
+        }
         let range = TextRange::new(header.range.start(), def.parameters.end());
         let range = def.returns.as_ref().map_or(range, |returns| range.cover(returns.range()));
         if !self.dialect.has_annotate_functions() {
@@ -114,7 +118,10 @@ impl<'a> Lowerer<'a> {
             (None, _) => self.emit(*range, Op::Nop, &[]),
         }
         let name = target.as_name_expr().filter(|_| *simple);
-        if !self.table[self.frame.scope].kind.has_namespace() {
+        let has_namespace = self.table[self.frame.scope].kind.has_namespace();
+        let is_evaluated = has_namespace && name.is_some() && !self.dialect.string_annotations;
+        self.record_annotation(annotation, Some(target), is_evaluated);
+        if !has_namespace {
             if let Some(name) = name {
                 let variable = self.variable(SymbolId::of(&name.node_index));
                 let label = self.label(annotation);

@@ -4,7 +4,7 @@
 //! As with `finally`, a flag would merge paths that cannot both be taken, so each clause is copied
 //! for each [`Progress`] in which it can be reached.
 
-use anabranch_ir::{Constant, Op, Role, Value};
+use anabranch_ir::{Constant, Op, Role, StatementKind, Value};
 use ruff_python_ast::ExceptHandler;
 use ruff_text_size::TextRange;
 
@@ -75,6 +75,7 @@ impl<'a> Lowerer<'a> {
     ) {
         let (range, outer) = (clause_header(clause), self.frame.builder.handler());
         let ExceptHandler::ExceptHandler(clause) = clause;
+        let parent = self.open_clause(StatementKind::Except, clause.range, range.end());
         let class = self.expr_or_none(clause.type_.as_deref(), range);
         let mut parts = self.values(range, Op::SplitGroup, &[rest, class]);
         let [rest, matched] = [(); 2].map(|()| parts.next().expect("a split has two parts"));
@@ -84,6 +85,7 @@ impl<'a> Lowerer<'a> {
         let handler = self.protect();
         clause.name.iter().for_each(|name| self.bind(name, Role::ExceptTarget, matched));
         self.within(Enclosure::Group, |this| this.statements(&clause.body));
+        self.frame.statement = parent;
         if self.is_open() {
             clause.name.iter().for_each(|name| self.unbind(name, outer));
             self.goto_with(&mut next[progress.max(Progress::Handled) as usize], Some(rest));

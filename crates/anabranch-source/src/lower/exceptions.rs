@@ -1,6 +1,6 @@
 //! `try`, `except` and `finally`.
 
-use anabranch_ir::{Block, Constant, Op, Role, Value};
+use anabranch_ir::{Block, Constant, Op, Role, StatementKind, Value};
 use ruff_python_ast::{self as ast, ExceptHandler, Identifier};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
@@ -107,6 +107,7 @@ impl<'a> Lowerer<'a> {
         let (header, tests_handler) = (clause_header(clause), handling.cleanup);
         let ExceptHandler::ExceptHandler(clause) = clause;
         let mut unmatched = Label::default();
+        let parent = self.open_clause(StatementKind::Except, clause.range, header.end());
         if let Some(class) = clause.type_.as_deref() {
             let class = self.expr(class);
             let matches = self.value(header, Op::ExceptionMatches, &[exception, class]);
@@ -119,6 +120,7 @@ impl<'a> Lowerer<'a> {
             self.bind(name, Role::ExceptTarget, exception);
         }
         self.within(Enclosure::Handling(handling), |this| this.statements(&clause.body));
+        self.frame.statement = parent;
         if self.is_open() {
             self.stop_handling(handling);
             self.goto(end);

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anabranch_ir::{
-    Builder, Execution, Front, Function, FunctionInfo, FunctionKind, Op, Role, Storage, Value,
+    Builder, Execution, Front, Function, FunctionInfo, FunctionKind, Op, Role, StatementId,
+    Storage, Value,
 };
 use ruff_python_ast::{Decorator, Identifier, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
@@ -33,6 +34,8 @@ pub(super) struct Frame<'a> {
     /// The role of the names that are being read.
     pub(super) load_role: Role,
     pub(super) naming: Naming,
+    /// The statement being lowered.
+    pub(super) statement: Option<StatementId>,
 }
 
 /// What a function adds to the qualified names of those inside it.
@@ -75,14 +78,20 @@ impl Frame<'_> {
             FunctionKind::TypeParameters | FunctionKind::Annotation => Naming::Skipped,
             _ => Naming::Plain,
         };
+        let mut function = Function::with_capacity(info, room);
+        function
+            .outline
+            .statements
+            .reserve(expected_instructions.min(room) / INSTRUCTIONS_PER_STATEMENT);
         Self {
-            builder: Builder::new(Function::with_capacity(info, room)),
+            builder: Builder::new(function),
             host,
             scope: host,
             enclosures: Vec::new(),
             comprehensions: Vec::new(),
             load_role: Role::Plain,
             naming,
+            statement: None,
         }
     }
 

@@ -21,6 +21,7 @@ mod labels;
 mod loops;
 mod managers;
 mod namespaces;
+mod outline;
 mod patterns;
 mod statements;
 mod strings;
@@ -44,7 +45,7 @@ use crate::scopes::Table;
 pub(crate) struct File<'a> {
     pub(crate) name: &'a str,
     pub(crate) text: &'a str,
-    pub(crate) lines: &'a Lines,
+    pub(crate) lines: &'a Lines<'a>,
     pub(crate) dialect: Dialect,
 }
 
@@ -75,7 +76,7 @@ pub(crate) fn module<'a>(
 
 struct Lowerer<'a> {
     text: &'a str,
-    lines: &'a Lines,
+    lines: &'a Lines<'a>,
     dialect: Dialect,
     table: &'a Table<'a>,
     filename: Arc<str>,

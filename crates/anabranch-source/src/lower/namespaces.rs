@@ -113,6 +113,7 @@ impl<'a> Lowerer<'a> {
             self.implicit(start).emit(Op::SetupAnnotations, &[]);
         }
         if let Some(docstring) = literals::docstring(self.text, body, self.dialect) {
+            self.frame.statement = self.open_statement(&body[0]);
             self.frame.builder.start_statement();
             self.set_constant("__doc__", body[0].range(), Constant::Str(docstring));
             body = &body[1..];

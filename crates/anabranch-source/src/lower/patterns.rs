@@ -1,6 +1,6 @@
 //! `match`. Names are bound only once a whole pattern has matched, as in CPython.
 
-use anabranch_ir::{CompareOp, Constant, Op, Role, Value};
+use anabranch_ir::{CompareOp, Constant, Op, Role, StatementKind, Value};
 use ruff_python_ast::{self as ast, Identifier, Pattern, Singleton};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -25,6 +25,8 @@ impl<'a> Lowerer<'a> {
             let is_last = index + 1 == statement.cases.len();
             let failed = if is_last { end } else { Label::default() };
             let mut attempt = Attempt { failed, captures: Vec::new() };
+            let header_end = case.guard.as_ref().map_or(case.pattern.end(), |guard| guard.end());
+            let parent = self.open_clause(StatementKind::Case, case.range, header_end);
             self.pattern(&case.pattern, subject, &mut attempt);
             for (name, value) in attempt.captures {
                 self.bind(name, Role::Capture, value);
@@ -33,6 +35,7 @@ impl<'a> Lowerer<'a> {
                 self.test(guard, Role::Plain, &mut attempt.failed);
             }
             self.statements(&case.body);
+            self.frame.statement = parent;
             if is_last {
                 end = attempt.failed;
             } else {

@@ -1,6 +1,6 @@
 //! Dispatches statements, and lowers the simple ones.
 
-use anabranch_ir::{Builtin, Constant, Op, Role};
+use anabranch_ir::{Builtin, Constant, Op, Role, StatementKind};
 use ruff_python_ast::{self as ast, Stmt};
 use ruff_text_size::Ranged;
 
@@ -18,7 +18,9 @@ impl<'a> Lowerer<'a> {
             if self.fault.is_some() {
                 return;
             }
+            let parent = self.open_statement(statement);
             self.statement(statement);
+            self.frame.statement = parent;
         }
     }
 
@@ -71,22 +73,28 @@ impl<'a> Lowerer<'a> {
     }
 
     fn if_statement(&mut self, statement: &'a ast::StmtIf) {
-        let others = statement.elif_else_clauses.iter().map(|it| (it.test.as_ref(), &*it.body));
-        let mut arms = std::iter::once((Some(&*statement.test), &*statement.body)).chain(others);
+        let clauses = statement.elif_else_clauses.iter();
+        let others = clauses.map(|it| (it.test.as_ref(), &*it.body, Some(it.range)));
+        let first = (Some(&*statement.test), &*statement.body, None);
+        let (mut arms, whole) = (std::iter::once(first).chain(others), self.frame.statement);
         let mut end = Label::default();
         let mut arm = arms.next();
-        while let Some((Some(test), body)) = arm {
+        while let Some((Some(test), body, clause)) = arm {
             arm = arms.next();
             let mut otherwise = Label::default();
+            if let Some(clause) = clause {
+                self.open_clause(StatementKind::Elif, clause, test.end());
+            }
             self.frame.builder.start_statement();
             self.test(test, Role::Plain, if arm.is_some() { &mut otherwise } else { &mut end });
             self.statements(body);
+            self.frame.statement = whole;
             if arm.is_some() {
                 self.goto(&mut end);
                 self.enter(otherwise);
             }
         }
-        if let Some((_, body)) = arm {
+        if let Some((_, body, _)) = arm {
             self.statements(body);
         }
         self.enter(end);

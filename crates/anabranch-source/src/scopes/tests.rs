@@ -14,7 +14,8 @@ fn names_resolve_as_in_symtable() {
     python::compare_library("symbols", |bytes, version, theirs| {
         let text = crate::decode(bytes).unwrap();
         let ours = Tree::with(&text, Some(version), |tree| {
-            let dialect = Dialect::of(tree.body(), version);
+            let options = crate::Options { python_version: Some(version), ..Default::default() };
+            let dialect = Dialect::of(tree.body(), &options);
             Ok(describe(&Table::build(&text, tree.body(), dialect)?, dialect))
         });
         let ours = ours.unwrap();

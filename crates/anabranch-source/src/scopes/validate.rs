@@ -177,7 +177,8 @@ impl SemanticSyntaxContext for Collector<'_> {
     }
 
     fn in_async_context(&self) -> bool {
-        self.table[self.beyond_comprehensions()].is_async
+        let scope = self.beyond_comprehensions();
+        self.table[scope].is_async || (self.dialect.is_notebook && scope == ScopeId::MODULE)
     }
 
     fn in_await_allowed_context(&self) -> bool {
@@ -210,7 +211,7 @@ impl SemanticSyntaxContext for Collector<'_> {
     }
 
     fn in_notebook(&self) -> bool {
-        false
+        self.dialect.is_notebook
     }
 
     fn report_semantic_error(&self, error: SemanticSyntaxError) {

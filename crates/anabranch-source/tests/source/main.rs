@@ -5,7 +5,9 @@ mod constants;
 mod library;
 mod limits;
 mod lowering;
+mod outline;
 mod python;
+mod recovery;
 
 use anabranch_ir::{Function, PythonVersion, verify};
 use anabranch_source::{Error, Options, lower};
