@@ -1,16 +1,22 @@
 """Finds the definition of a code object in its file."""
 
+import __future__
+
+import ast
 import inspect
 import linecache
 import sys
+import warnings
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
 from anabranch import _native
+from anabranch._code import does_the_same, nested_code, walk_code
 from anabranch._errors import InputError
 from anabranch._native import Function, Span
 
+_FUTURE = __future__.annotations.compiler_flag
 _RUNNING = f"3.{sys.version_info.minor}"
 
 
@@ -23,9 +29,10 @@ def find_source(code: CodeType, namespace: dict[str, Any] | None) -> Function:
         raise InputError(f"the source of `{name}` is not available from {filename}")
 
     line = 1 if name == "<module>" else code.co_firstlineno
-    definitions = _definitions("".join(lines), filename).get((name, line), [])
+    text = "".join(lines)
+    definitions = _definitions(text, filename).get((name, line), [])
     found = [each for each in definitions if _parameters_match(each, code)]
-    if not found:
+    if not found or not any(does_the_same(code, it) for it in _compiled(text, code, line)):
         raise InputError(
             f"{filename}:{line} does not define this `{name}`: "
             "the file has changed, or the code was not compiled from it"
@@ -55,6 +62,28 @@ def _definitions(text: str, filename: str) -> dict[tuple[str, int], list[Functio
         line = 1 if function.kind == "module" else function.first_line
         definitions.setdefault((function.name, line), []).append(function)
     return definitions
+
+
+def _compiled(text: str, like: CodeType, line: int) -> list[CodeType]:
+    """The code that the text now gives for a definition."""
+    return _code_objects(text, like.co_flags & _FUTURE).get((like.co_name, line), [])
+
+
+@lru_cache(maxsize=16)
+def _code_objects(text: str, flags: int) -> dict[tuple[str, int], list[CodeType]]:
+    # A notebook's cell may await at its top level.
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = compile(text, "<source>", "exec", flags, dont_inherit=True)
+    except SyntaxError:
+        return {}
+    found: dict[tuple[str, int], list[CodeType]] = {}
+    for code in walk_code(module):
+        line = 1 if code is module else code.co_firstlineno
+        found.setdefault((code.co_name, line), []).append(code)
+    return found
 
 
 def _parameters_match(definition: Function, code: CodeType) -> bool:
@@ -101,14 +130,10 @@ def _compiles_to(expression: str, code: CodeType) -> bool:
     # The outer lambda makes the same names free as they were in the original place.
     wrapped = f"lambda {', '.join(code.co_freevars)}: ({expression})"
     try:
-        [outer] = _nested(compile(wrapped, "<candidate>", "eval", dont_inherit=True))
+        [outer] = nested_code(compile(wrapped, "<candidate>", "eval", dont_inherit=True))
     except SyntaxError:
         return False
-    return any(_behaviour(inner) == _behaviour(code) for inner in _nested(outer))
-
-
-def _nested(code: CodeType) -> list[CodeType]:
-    return [each for each in code.co_consts if isinstance(each, CodeType)]
+    return any(_behaviour(inner) == _behaviour(code) for inner in nested_code(outer))
 
 
 def _behaviour(code: CodeType) -> tuple[object, ...]:

@@ -1,20 +1,17 @@
 """From a live function to its IR."""
 
 import inspect
-import marshal
 from collections.abc import Callable
-from importlib.util import MAGIC_NUMBER
 from types import CodeType, FunctionType, MethodType
 from typing import Any, Literal
 
-from anabranch._errors import ArgumentError, InputError
+from anabranch._code import as_pyc
+from anabranch._errors import ArgumentError
 from anabranch._find_source import find_source
+from anabranch._labels import labels_of
 from anabranch._native import Function, _lift_pyc
 
 Liftable = Callable[..., Any] | CodeType
-
-# With a header, the magic number tells exactly which bytecode this is.
-_HEADER = MAGIC_NUMBER + bytes(12)
 
 
 def lift(target: Liftable, /, *, front: Literal["bytecode", "source"] = "bytecode") -> Function:
@@ -25,7 +22,9 @@ def lift(target: Liftable, /, *, front: Literal["bytecode", "source"] = "bytecod
     """
     code, function = code_of(target)
     if front == "bytecode":
-        return _lift_pyc(as_pyc(code), _missing_qualname(code, function), function)
+        lifted = _lift_pyc(as_pyc(code), _missing_qualname(code, function), function)
+        labels = {} if function is None else labels_of(function)
+        return lifted._with_labels(labels) if labels else lifted
     if front != "source":
         raise ArgumentError(f"unknown front end {front!r}: use 'bytecode' or 'source'")
     found = find_source(code, function and function.__globals__)
@@ -45,15 +44,6 @@ def code_of(target: object) -> tuple[CodeType, FunctionType | None]:
     hint = ": try its `__wrapped__`" if hasattr(target, "__wrapped__") else ""
     kind = type(target).__qualname__
     raise TypeError(f"expected a Python function, a method or a code object, not {kind}{hint}")
-
-
-def as_pyc(code: CodeType) -> bytes:
-    """`marshal` writes code as it was compiled, however it was specialised or instrumented."""
-    try:
-        return _HEADER + marshal.dumps(code)
-    except ValueError as error:
-        problem = f"`{code.co_name}` has a constant that no compiler makes ({error})"
-        raise InputError(problem) from None
 
 
 def _missing_qualname(code: CodeType, function: FunctionType | None) -> str | None:

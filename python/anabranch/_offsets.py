@@ -6,8 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from anabranch._code import as_pyc
 from anabranch._errors import InputError
-from anabranch._lift import Liftable, as_pyc, code_of
+from anabranch._lift import Liftable, code_of
 from anabranch._native import Graph, Picture, Span, _bytecode_picture, _offset_graphs
 
 

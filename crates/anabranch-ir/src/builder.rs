@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
+use crate::compact::DANGLING;
 use crate::constant::Constant;
+use crate::editor::Protection;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
 use crate::origin::{Origin, Role, Span};
@@ -14,7 +16,8 @@ pub type Target<'a> = (Block, &'a [Value]);
 /// A place between instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
-    /// The start of a block, after the `catch` or `argument` instructions that must come first.
+    /// The start of a block, after the `argument` instructions that must come first. In a handler
+    /// it is after `catch`, and after a `push_handled` or `pop_handled` that follows at once.
     Start(Block),
     /// The end of a block, before the instruction that ends it if there is one.
     End(Block),
@@ -46,7 +49,10 @@ pub struct Builder {
     /// The block, and the index that the next instruction gets.
     cursor: Option<(Block, usize)>,
     handler: Option<Block>,
-    unwind_arguments: SmallVec<[Value; 8]>,
+    /// The handler to change to before the next instruction, where the block's own does not hold.
+    next_handler: Option<Option<Block>>,
+    /// `None` if the code around the position does not tell them.
+    unwind_arguments: Option<SmallVec<[Value; 8]>>,
     origin: Origin,
 }
 
@@ -57,7 +63,8 @@ impl Builder {
             function,
             cursor: None,
             handler: None,
-            unwind_arguments: SmallVec::new(),
+            next_handler: None,
+            unwind_arguments: Some(SmallVec::new()),
             origin: Origin::default(),
         };
         builder.enter(Block::ENTRY, builder.end_of(Block::ENTRY));
@@ -121,10 +128,7 @@ impl Builder {
     /// Moves to a place in existing code, and takes on the handler in force there.
     pub fn position(&mut self, position: Position) -> Result<(), PositionError> {
         let (block, index) = match position {
-            Position::Start(block) => {
-                let leads = |&i: &Inst| matches!(self.function.op(i), Op::Catch | Op::Argument(_));
-                (block, self.function.insts(block).iter().rposition(leads).map_or(0, |i| i + 1))
-            }
+            Position::Start(block) => (block, self.start_of(block)),
             Position::End(block) => (block, self.end_of(block)),
             Position::Before(inst) => self.locate(inst)?,
             Position::After(inst) => {
@@ -134,11 +138,10 @@ impl Builder {
                     return Err(PositionError::AfterTerminator(op.word()));
                 }
                 if self.function.terminator(block) == Some(inst) {
-                    self.enter(block, index);
-                    self.cursor = Some((self.function.split_edge(block, 0), 0));
-                    return Ok(());
+                    (self.function.split_edge(block, 0), 0)
+                } else {
+                    (block, index + 1)
                 }
-                (block, index + 1)
             }
         };
         self.enter(block, index);
@@ -148,12 +151,13 @@ impl Builder {
     /// The handler of what is emitted next.
     #[inline]
     pub fn handler(&self) -> Option<Block> {
-        self.handler
+        self.next_handler.unwrap_or(self.handler)
     }
 
     /// Sends the exceptions of what is emitted next to `handler`, whose code must begin with
     /// `catch`. A block has one handler, so this may start a new block.
     pub fn set_handler(&mut self, handler: Option<Block>) {
+        self.next_handler = None;
         if handler == self.handler {
             return;
         }
@@ -171,7 +175,7 @@ impl Builder {
             }
         }
         self.handler = handler;
-        self.unwind_arguments.clear();
+        self.set_unwind_arguments(&[]);
         if let Some(block) = self.current_block() {
             self.function.set_handler(block, handler);
         }
@@ -179,8 +183,12 @@ impl Builder {
 
     /// What unwind edges pass to the handler's parameters, until the handler changes.
     pub fn set_unwind_arguments(&mut self, arguments: &[Value]) {
-        self.unwind_arguments.clear();
-        self.unwind_arguments.extend_from_slice(arguments);
+        self.unwind_arguments = Some(SmallVec::from_slice(arguments));
+    }
+
+    /// Whether an instruction that can raise may be emitted. If not, it will not verify.
+    pub(crate) fn knows_handler_state(&self) -> bool {
+        self.unwind_arguments.is_some()
     }
 
     /// The span of what is emitted next.
@@ -244,12 +252,7 @@ impl Builder {
 
     /// The value itself if it is known to be a `bool`, or else its `truth`.
     pub fn truth(&mut self, value: Value) -> Value {
-        let function = &self.function;
-        let is_bool = matches!(function.constant_of(value), Some(Constant::Bool(_)))
-            || function
-                .defining_inst(value)
-                .is_some_and(|i| function.op(i).properties().gives_bool());
-        if is_bool { value } else { self.value(Op::Truth, &[value]) }
+        if self.function.is_bool(value) { value } else { self.value(Op::Truth, &[value]) }
     }
 
     /// Ends the block with a terminator and a target for each of its
@@ -292,6 +295,14 @@ impl Builder {
         rest
     }
 
+    fn start_of(&self, block: Block) -> usize {
+        let ops = || self.function.insts(block).iter().map(|&inst| self.function.op(inst));
+        if ops().next() == Some(Op::Catch) {
+            return 1 + usize::from(matches!(ops().nth(1), Some(Op::PushHandled | Op::PopHandled)));
+        }
+        ops().rposition(|op| matches!(op, Op::Argument(_))).map_or(0, |index| index + 1)
+    }
+
     fn end_of(&self, block: Block) -> usize {
         self.function.insts(block).len() - usize::from(self.function.terminator(block).is_some())
     }
@@ -305,11 +316,9 @@ impl Builder {
     fn enter(&mut self, block: Block, index: usize) {
         self.cursor = Some((block, index));
         self.handler = self.function.handler(block);
-        self.unwind_arguments.clear();
-        if let Some(edge) = self.function.edges(block).last().filter(|e| e.kind == EdgeKind::Unwind)
-        {
-            self.unwind_arguments.extend_from_slice(self.function.arguments(edge));
-        }
+        let Protection { handler, arguments } = Protection::at(&self.function, block, index);
+        self.next_handler = (handler != self.handler).then_some(handler);
+        self.unwind_arguments = arguments.map(SmallVec::from_vec);
     }
 
     #[inline]
@@ -319,12 +328,22 @@ impl Builder {
 
     #[inline(always)]
     fn insert(&mut self, op: Op, operands: &[Value]) -> (Inst, Block, usize) {
+        if let Some(handler) = self.next_handler {
+            self.change_handler(handler);
+        }
         let (block, index) = self.open();
         let inst = self.function.make_inst(op, operands, Origin::NONE);
         *self.function.origin_mut(inst) = self.origin;
         (self.origin.role, self.origin.starts_statement) = (Role::Plain, false);
         self.function.insert_inst(block, index, inst);
         (inst, block, index)
+    }
+
+    #[cold]
+    fn change_handler(&mut self, handler: Option<Block>) {
+        let arguments = self.unwind_arguments.take();
+        self.set_handler(handler);
+        self.unwind_arguments = arguments;
     }
 
     /// Ends a block with the instruction at `index`, which can raise, and goes on in the next.
@@ -358,7 +377,8 @@ impl Builder {
 
     fn add_unwind_edge(&mut self, block: Block) {
         if let Some(handler) = self.handler {
-            self.function.add_edge(block, EdgeKind::Unwind, handler, &self.unwind_arguments);
+            let arguments = self.unwind_arguments.as_deref().unwrap_or(&[DANGLING]);
+            self.function.add_edge(block, EdgeKind::Unwind, handler, arguments);
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::lists::Pool;
 use crate::syntax::Op;
 
 /// Stands for a value whose definition is gone, so that the verifier still finds its uses.
-const DANGLING: Value = Value::from_index(u32::MAX as usize - 1);
+pub(crate) const DANGLING: Value = Value::from_index(u32::MAX as usize - 1);
 
 impl Function {
     /// Renumbers blocks into reverse postorder, with unreachable ones last, and instructions and
@@ -41,9 +41,35 @@ impl Function {
     }
 
     /// [`Function::compact`], dropping every block that the entry does not reach. A block whose
-    /// handler is dropped, because nothing under it can raise, is left with none.
+    /// handler is dropped, because nothing under it can raise, is left with the one around that.
     pub fn remove_unreachable_blocks(&mut self) {
-        self.renumber(&self.reverse_postorder());
+        let order = self.reverse_postorder();
+        self.bypass_dead_handlers(&order);
+        self.renumber(&order);
+    }
+
+    /// Gives each of the `reachable` blocks the nearest handler that is among them too.
+    pub(crate) fn bypass_dead_handlers(&mut self, reachable: &[Block]) {
+        if reachable.len() == self.block_count() {
+            return;
+        }
+        let mut is_settled = vec![false; self.block_count()];
+        reachable.iter().for_each(|block| is_settled[block.index()] = true);
+        let is_live = is_settled.clone();
+        let mut chain = Vec::new();
+        for &block in reachable {
+            chain.push(block);
+            let mut handler = self.handler(block);
+            while let Some(dead) = handler.filter(|it| !is_live[it.index()]) {
+                handler = self.handler(dead);
+                if std::mem::replace(&mut is_settled[dead.index()], true) {
+                    break;
+                }
+                chain.push(dead);
+            }
+            let handler = handler.filter(|it| is_live[it.index()]);
+            chain.drain(..).for_each(|block| self.set_handler(block, handler));
+        }
     }
 
     /// The blocks that the entry reaches, in the order that compacting gives them.

@@ -250,6 +250,12 @@ impl Function {
         }
     }
 
+    /// Whether a value is known to be `True` or `False`.
+    pub fn is_bool(&self, value: Value) -> bool {
+        matches!(self.constant_of(value), Some(Constant::Bool(_)))
+            || self.defining_inst(value).is_some_and(|it| self.op(it).properties().gives_bool())
+    }
+
     /// The variable that a value is named after, in SSA form.
     #[inline]
     pub fn value_variable(&self, value: Value) -> Option<Variable> {

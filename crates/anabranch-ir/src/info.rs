@@ -36,6 +36,8 @@ pub struct FunctionInfo {
     pub released: bool,
     /// `from __future__ import annotations` is in force.
     pub future_annotations: bool,
+    /// Names the globals that it runs with, if they are not those of the function that makes it.
+    pub globals: Option<Arc<str>>,
     /// A function's docstring. Module and class bodies store `__doc__` with an instruction.
     pub docstring: Option<Text>,
     /// A label for the result's type, kept but not interpreted. From source it is the text of the

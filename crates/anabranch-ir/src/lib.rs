@@ -10,6 +10,7 @@ mod builder;
 mod compact;
 mod constant;
 mod edit;
+mod editor;
 mod find;
 mod function;
 mod ids;
@@ -32,6 +33,7 @@ mod version;
 
 pub use builder::{Builder, Position, PositionError, Target};
 pub use constant::{Builtin, Constant, MAX_CONSTANT_DEPTH, Real, Text};
+pub use editor::{EditError, Editor};
 pub use find::UnknownFunction;
 pub use function::{Definition, Edge, Function};
 pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, StatementId, Value, Variable};

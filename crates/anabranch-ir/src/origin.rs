@@ -104,5 +104,16 @@ keywords! {
         Suppression = "suppression",
         /// What a pass has made of a `del` statement. `release` frees nothing before it.
         Deletion = "deletion",
+        /// The `keep` that `ssa` leaves of a new value of a variable that a handler reads.
+        Assignment = "assignment",
+        /// The same, where the value is not named after that variable.
+        Copy = "copy",
+    }
+}
+
+impl Role {
+    /// Whether the instruction is a marker for the [editor](crate::Editor), which passes keep.
+    pub(crate) fn marks_assignment(self) -> bool {
+        matches!(self, Role::Assignment | Role::Copy)
     }
 }

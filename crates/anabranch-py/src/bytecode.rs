@@ -7,11 +7,12 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::call::{detached, interruptible};
 use crate::errors::InputError;
-use crate::function::{Function, Live};
+use crate::function::Function;
 use crate::span::Span;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lift_pyc, module)?)?;
+    module.add_function(wrap_pyfunction!(same_code, module)?)?;
     module.add_function(wrap_pyfunction!(offset_graphs, module)?)
 }
 
@@ -37,11 +38,27 @@ fn lift_pyc(
         root.walk_mut(anabranch::ir::Function::compact);
         Ok(root)
     })?;
-    let live = function.map(|function| -> PyResult<_> {
-        let globals = function.getattr("__globals__")?.cast_into::<PyDict>()?.unbind();
-        Ok(Live { globals, function: Some(function.unbind()) })
-    });
-    Ok(Function::new(lifted.map_err(input_error)?).with_live(live.transpose()?))
+    let mut lifted = Function::new(lifted.map_err(input_error)?);
+    if let Some(function) = function {
+        lifted.live.globals =
+            Some(function.getattr("__globals__")?.cast_into::<PyDict>()?.unbind());
+        lifted.live.function = Some(function.unbind());
+    }
+    Ok(lifted)
+}
+
+/// Whether two `.pyc` files lift to the same IR, wherever its parts stand.
+#[pyfunction(name = "_same_code")]
+fn same_code(py: Python<'_>, first: &[u8], second: &[u8]) -> PyResult<bool> {
+    let text = |pyc| {
+        let mut root = bytecode::lift_pyc(pyc)?;
+        root.walk_mut(|function| {
+            function.info.filename = "".into();
+            function.compact();
+        });
+        Ok(ir::Printer::new(&root).origins(false).to_string())
+    };
+    detached(py, || Ok(text(first)? == text(second)?))?.map_err(input_error)
 }
 
 type InstructionFields = (u32, &'static str, Option<u32>, String, i64, Span);

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anabranch::ir;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::body::Body;
@@ -15,21 +15,14 @@ use crate::errors::{UnknownNameError, VerifyError};
 use crate::graph::Graph;
 use crate::handles::{Block, Variable};
 use crate::instruction::Instruction;
+use crate::live::Live;
 use crate::span::Span;
-
-/// What ties a function to this process. Comparing ignores it, and pickling drops it.
-pub(crate) struct Live {
-    /// The globals of its code. Nested functions inherit them.
-    pub(crate) globals: Py<PyDict>,
-    /// The function that it was lifted from, which has the closure and the defaults.
-    pub(crate) function: Option<Py<PyAny>>,
-}
 
 /// The IR of a function, a lambda, a class body or a module body. It is immutable.
 #[pyclass(frozen, weakref, module = "anabranch")]
 pub(crate) struct Function {
     pub(crate) body: Body,
-    pub(crate) live: Option<Live>,
+    pub(crate) live: Live,
     /// The text of the whole file, if it was made from source. Comparing ignores it.
     pub(crate) source: Option<Arc<str>>,
     blocks: OnceLock<Py<PyTuple>>,
@@ -46,16 +39,12 @@ impl Function {
     pub(crate) fn of(body: Body) -> Self {
         Self {
             body,
-            live: None,
+            live: Live::default(),
             source: None,
             blocks: OnceLock::new(),
             graph: OnceLock::new(),
             graph_without_exceptions: OnceLock::new(),
         }
-    }
-
-    pub(crate) fn with_live(self, live: Option<Live>) -> Self {
-        Self { live, ..self }
     }
 
     pub(crate) fn with_source(self, source: Option<Arc<str>>) -> Self {
@@ -73,21 +62,29 @@ impl Function {
 
     /// Another form of this function, with the same source and live origin.
     pub(crate) fn derive(&self, py: Python<'_>, ir: impl Into<Arc<ir::Function>>) -> Self {
-        Self::new(ir).with_source(self.source.clone()).with_live(self.live.as_ref().map(|live| {
-            Live {
-                globals: live.globals.clone_ref(py),
-                function: live.function.as_ref().map(|function| function.clone_ref(py)),
-            }
-        }))
+        Self { live: self.live.clone_ref(py), source: self.source.clone(), ..Self::new(ir) }
     }
 
     /// This function or one nested in it.
     pub(crate) fn nested(&self, py: Python<'_>, ir: &Arc<ir::Function>) -> Self {
         let mut nested = self.derive(py, Arc::clone(ir));
-        if let Some(live) = nested.live.as_mut().filter(|_| !Arc::ptr_eq(ir, self.ir())) {
-            live.function = None;
+        if !Arc::ptr_eq(ir, self.ir()) {
+            nested.live.function = None;
+            if let Some(key) = self.globals_key_of(ir) {
+                nested.live.globals = self.live.foreign_globals(key).map(|it| it.clone_ref(py));
+            }
         }
         nested
+    }
+
+    /// The key of the globals that a nested function runs with, unless they are this one's.
+    fn globals_key_of(&self, nested: &Arc<ir::Function>) -> Option<&str> {
+        if self.live.foreign.is_empty() {
+            return None;
+        }
+        let owners = self.body.descendants().filter(|it| it.info.globals.is_some());
+        let around = owners.filter(|it| it.walk().any(|inner| std::ptr::eq(inner, &**nested)));
+        around.last()?.info.globals.as_deref()
     }
 }
 
@@ -229,22 +226,6 @@ impl Function {
         verdict.map_err(|error| VerifyError::new_err(error.to_string()))
     }
 
-    #[getter]
-    fn _globals(&self) -> Option<&Py<PyDict>> {
-        Some(&self.live.as_ref()?.globals)
-    }
-
-    #[getter]
-    fn _function(&self) -> Option<&Py<PyAny>> {
-        self.live.as_ref()?.function.as_ref()
-    }
-
-    #[pyo3(signature = (globals, function = None))]
-    fn _with_live(&self, globals: Bound<'_, PyDict>, function: Option<Py<PyAny>>) -> Self {
-        self.derive(globals.py(), Arc::clone(self.ir()))
-            .with_live(Some(Live { globals: globals.unbind(), function }))
-    }
-
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {
         let ir = Arc::clone(self.ir());
         interruptible(py, self.size(), move || ir.to_string())
@@ -275,10 +256,6 @@ impl Function {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        if let Some(live) = &self.live {
-            visit.call(&live.globals)?;
-            visit.call(&live.function)?;
-        }
-        Ok(())
+        self.live.traverse(&visit)
     }
 }

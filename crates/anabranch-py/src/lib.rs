@@ -15,6 +15,7 @@ mod graph;
 mod handles;
 mod instruction;
 mod lifetimes;
+mod live;
 mod load;
 mod passes;
 mod pickling;

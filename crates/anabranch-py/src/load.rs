@@ -1,9 +1,10 @@
 //! The ways to get a `Function` from text or from a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anabranch::ir::PythonVersion;
+use anabranch::source::limits::FILE_BYTES;
 use anabranch::{Error, Options};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -25,9 +26,24 @@ pub(crate) fn load(
     // A pipe has no size, and may keep us waiting.
     let size = path.metadata().map_or(0, |it| if it.is_file() { it.len() } else { u64::MAX });
     let size = usize::try_from(size).unwrap_or(usize::MAX);
+    if size <= FILE_BYTES
+        && let Ok(Some(text)) = legacy_text(py, &path)
+    {
+        return parse(&text, Some(path), python_version);
+    }
     let loaded = interruptible(py, size, move || anabranch::load_with_source(path, &options))?;
     let (module, source) = loaded.map_err(|error| exception(py, error))?;
     Ok(Function::new(module).with_source(source.map(Arc::from)))
+}
+
+/// The text of a file that is not in UTF-8, for which the host's own codecs are the truth. If they
+/// fail, the front end says why.
+fn legacy_text<'py>(py: Python<'py>, path: &Path) -> PyResult<Option<Bound<'py, PyString>>> {
+    let file = py.import("tokenize")?.call_method1("open", (path,))?;
+    let is_utf8 = file.getattr("encoding")?.extract::<&str>()?.starts_with("utf-8");
+    let text = (!is_utf8).then(|| file.call_method0("read"));
+    file.call_method0("close")?;
+    text.map(|text| Ok(text?.cast_into()?)).transpose()
 }
 
 /// Reads Python source, and gives the module's body with every function nested in it.

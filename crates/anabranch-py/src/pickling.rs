@@ -1,5 +1,5 @@
-//! Pickles. A function is stored as its text form, which has a version; a part of one is stored as
-//! the function and an index.
+//! Pickles. A function is stored as its text form, which has a version, and the names of its
+//! live objects. A part of one is stored as the function and an index.
 
 use anabranch::ir;
 use pyo3::IntoPyObjectExt;
@@ -17,8 +17,7 @@ type Reduced<'py> = PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)>;
 #[pymethods]
 impl Function {
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> Reduced<'py> {
-        let py = this.py();
-        Ok((py.import("anabranch")?.getattr("parse_ir")?, PyTuple::new(py, [this.str()?])?))
+        this.py().import("anabranch._live")?.call_method1("reduce", (this,))?.extract()
     }
 
     #[pyo3(signature = (kind, index, edge = 0, /))]

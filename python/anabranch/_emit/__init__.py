@@ -8,6 +8,7 @@ from typing import Any
 
 from anabranch._emit.loader import load
 from anabranch._errors import ArgumentError
+from anabranch._live import own_globals
 from anabranch._native import Function
 
 _Closure = Mapping[str, object] | Iterable[object]
@@ -19,7 +20,7 @@ def to_function(
     """The body of `Function.to_function`."""
     original = ir._function
     if namespace is None:
-        namespace = {"__name__": "__anabranch__"} if ir._globals is None else ir._globals
+        namespace = own_globals(ir)
     # As `exec` does. An import from C code looks for this key.
     namespace.setdefault("__builtins__", vars(builtins))
     function = load(ir).instantiate(namespace, _cells(ir, closure, original))

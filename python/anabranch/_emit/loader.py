@@ -11,6 +11,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from anabranch._emit import runtime
+from anabranch._live import foreign_globals
 from anabranch._native import Function
 
 # Line, column, end line, end column.
@@ -51,6 +52,7 @@ class Blueprint:
         emitted = Emitted(**ir._emit())
         compiled = _compile(ir, emitted)
         self.table = Table()
+        self.namespace: dict[str, Any] | None = None
         # A code object interns the strings among its constants, as the original did.
         constants = compiled.replace(co_consts=(*compiled.co_consts, *emitted.constants)).co_consts
         for index, constant in enumerate(constants[len(compiled.co_consts) :]):
@@ -62,6 +64,7 @@ class Blueprint:
 
     def instantiate(self, namespace: dict[str, Any], cells: tuple[CellType, ...]) -> FunctionType:
         closure = [CellType() if index is None else cells[index] for index in self.cell_order]
+        namespace = namespace if self.namespace is None else self.namespace
         function = FunctionType(self.code, namespace, None, None, tuple(closure) or None)
         function.__qualname__, function.__doc__ = self.qualname, self.docstring
         return function
@@ -75,6 +78,8 @@ def load(ir: Function) -> Blueprint:
         parent, blueprint = pending.pop()
         for index, child in enumerate(parent.children):
             pending.append((child, Blueprint(child)))
+            if child._globals_key is not None:
+                pending[-1][1].namespace = foreign_globals(ir, child._globals_key)
             setattr(blueprint.table, f"f{index}", pending[-1][1])
     return top
 

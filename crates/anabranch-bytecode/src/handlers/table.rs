@@ -47,14 +47,18 @@ pub(super) fn apply(code: &Code<'_>, mut instructions: Vec<Instruction>) -> Resu
 }
 
 /// An inlined comprehension's handler expects the result on the stack, yet covers the instruction
-/// that makes it. That cannot fail, but the IR would give it an unwind edge with the wrong stack.
+/// that makes it. That cannot fail, but an unwind edge from there would have the wrong stack.
 fn starts_comprehension(instructions: &[Instruction]) -> bool {
     matches!(
         instructions,
         [
             ..,
             Instruction { opcode: Opcode::SWAP, .. },
-            Instruction { opcode: Opcode::BUILD_MAP | Opcode::BUILD_SET, operand: 0, .. }
+            Instruction {
+                opcode: Opcode::BUILD_LIST | Opcode::BUILD_MAP | Opcode::BUILD_SET,
+                operand: 0,
+                ..
+            }
         ]
     )
 }

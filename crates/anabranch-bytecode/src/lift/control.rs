@@ -24,10 +24,19 @@ impl Lifter<'_, '_> {
         Ok(Some(label))
     }
 
-    pub(super) fn enter(&mut self, label: Label) {
+    pub(super) fn enter(&mut self, label: Label) -> Result<()> {
         self.segment = label;
         let handler = self.handler().map(|handler| self.block_of(self.landing(handler)));
         self.builder.set_handler(handler);
+        if let Some(handler) = self.handler()
+            && !self.joins.is_awaited(self.landing(handler))
+            && let Some(depth) = self.handler_depths[handler as usize]
+            && depth as usize <= self.stack.slots().len()
+        {
+            let stack = self.stack.snapshot_to(depth)?;
+            self.joins.expect(self.landing(handler), stack);
+        }
+        Ok(())
     }
 
     fn handler(&self) -> Option<u32> {

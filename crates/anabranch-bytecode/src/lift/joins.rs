@@ -40,6 +40,8 @@ struct Entry {
     block: Option<Block>,
     /// The newest of its arrivals that are waiting, as an index into [`Joins::waiting`].
     newest: Option<u32>,
+    /// For a handler, the stack that it would get if nothing turns out to raise to it.
+    expected: Option<Snapshot>,
     /// The stack that it was lifted with.
     stack: Option<Snapshot>,
     /// The positions on the stack that are its parameters, lowest first.
@@ -109,11 +111,25 @@ impl<'a> Joins<'a> {
         }
         match entry.newest {
             Some(newest) => same_depth(self.waiting[newest as usize].0.stack, arrival.stack)?,
+            None if entry.expected.is_some() => {}
             None => self.ready.push(Reverse((entry.rank, label))),
         }
         let before = entry.newest.replace(self.waiting.len() as u32);
         self.waiting.push((arrival, before));
         Ok(())
+    }
+
+    /// Whether a segment will be lifted, or has been.
+    pub(super) fn is_awaited(&self, label: Label) -> bool {
+        let entry = &self.entries[label as usize];
+        entry.expected.is_some() || entry.newest.is_some()
+    }
+
+    /// Has a handler lifted even if no edge arrives, since code that is added later may raise.
+    pub(super) fn expect(&mut self, label: Label, stack: Snapshot) {
+        let entry = &mut self.entries[label as usize];
+        entry.expected = Some(stack);
+        self.ready.push(Reverse((entry.rank, label)));
     }
 
     pub(super) fn next_ready(&mut self) -> Option<Label> {
@@ -127,8 +143,14 @@ impl<'a> Joins<'a> {
         function: &mut Function,
         stack: &mut Stack<'_>,
     ) -> Result<Option<Inst>> {
-        let newest = self.entries[label as usize].newest;
-        let (first, mut link) = self.waiting[newest.expect("it is ready") as usize];
+        let Entry { newest, expected, .. } = self.entries[label as usize];
+        let (first, mut link) = match (newest, expected) {
+            (Some(newest), _) => self.waiting[newest as usize],
+            (None, stack) => {
+                let stack = stack.expect("it is ready");
+                (Arrival { block: Block::ENTRY, edge: 0, stack, latest: None }, None)
+            }
+        };
         let latest = first.latest.filter(|_| link.is_none());
         stack.restore(first.stack)?;
 

@@ -85,7 +85,7 @@ impl Lifter<'_, '_> {
         let program = self.program;
         let range = &program.segments[label as usize].steps;
         let mut steps = &program.steps[range.start as usize..range.end as usize];
-        self.enter(label);
+        self.enter(label)?;
         let mut current = None;
         while let Some(&Located { step, instruction: index, role }) = steps.split_off_first() {
             let instruction = &program.instructions[index as usize];
@@ -286,7 +286,7 @@ impl Lifter<'_, '_> {
 
     fn finish(self) -> Function {
         let mut function = self.builder.finish();
-        // A handler that nothing can raise to was never lifted.
+        // A handler that needs more of the stack than there ever is was never lifted.
         if !self.handler_depths.is_empty() {
             for block in function.blocks() {
                 let first = function.handler(block).map(|handler| function.insts(handler)[0]);

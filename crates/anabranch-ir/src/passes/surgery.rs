@@ -54,13 +54,12 @@ pub(super) fn empty_block(function: &mut Function, block: Block) {
 pub(super) fn empty_dead_blocks(function: &mut Function) -> Vec<Block> {
     let order = function.reverse_postorder();
     if order.len() < function.block_count() {
+        function.bypass_dead_handlers(&order);
         let mut is_live = vec![false; function.block_count()];
         order.iter().for_each(|block| is_live[block.index()] = true);
         for block in function.blocks() {
             if !is_live[block.index()] {
                 empty_block(function, block);
-            } else if function.handler(block).is_some_and(|handler| !is_live[handler.index()]) {
-                function.set_handler(block, None);
             }
         }
     }

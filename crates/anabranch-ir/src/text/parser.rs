@@ -170,6 +170,7 @@ impl<'a> OpenFunction<'a> {
             "python" => info.python_version = line.require("a version", |w| w.parse().ok())?,
             "front" => info.front = line.require("a front end", Front::from_word)?,
             "first_line" => info.first_line = line.number()?,
+            "globals" => info.globals = Some(line.name()?.into()),
             "doc" => info.docstring = Some(line.text()?),
             "result" => self.function.info.result_label = Some(self.read_name(line)?),
             _ => match (ParameterKind::from_word(word), Storage::from_word(word)) {

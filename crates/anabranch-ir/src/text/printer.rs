@@ -197,6 +197,9 @@ impl<'a> Printer<'a> {
         fact(has_version, "python", &info.python_version)?;
         fact(info.front != outer.front, "front", &info.front)?;
         fact(self.origins && info.first_line != info.span.line, "first_line", &info.first_line)?;
+        if let Some(globals) = &info.globals {
+            fact(true, "globals", &quoted_str(globals))?;
+        }
         if let Some(docstring) = &info.docstring {
             fact(true, "doc", &quoted(docstring))?;
         }

@@ -3,10 +3,12 @@
 mod operation;
 mod refs;
 
+use std::sync::Arc;
+
 use anabranch::ir::{self, Execution, Op, ParameterKind, Position, Storage};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 
 use self::operation::unknown;
 use self::refs::{BlockRef, InstructionRef, Owner, ValueRef, VariableRef};
@@ -32,7 +34,9 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// instructions, values and variables wherever it takes its own.
 #[pyclass(module = "anabranch")]
 struct Builder {
-    inner: ir::Builder,
+    editor: ir::Editor,
+    /// The globals of the functions from elsewhere that it makes, by their keys.
+    foreign: Vec<(Arc<str>, Py<PyDict>)>,
     owner: Owner,
 }
 
@@ -69,7 +73,7 @@ impl Builder {
         if let Some(filename) = filename {
             ir.info.filename = filename.into();
         }
-        Ok(Self { inner: ir::Builder::new(ir), owner: Owner::new(original) })
+        Ok(Self { editor: ir::Editor::new(ir), foreign: Vec::new(), owner: Owner::new(original) })
     }
 
     /// Declares a parameter. The label of its type is kept and printed, but not interpreted.
@@ -83,7 +87,7 @@ impl Builder {
     ) -> PyResult<VariableRef> {
         let kind = ParameterKind::from_word(kind)
             .ok_or_else(|| unknown("kind of parameter", kind, ParameterKind::WORDS))?;
-        let function = self.inner.function();
+        let function = self.editor.function();
         if let Some(name) = function.find_name(name)
             && (function.variables().map(|it| function.variable(it)))
                 .any(|it| it.name == name && it.parameter.is_some())
@@ -109,17 +113,17 @@ impl Builder {
     #[pyo3(signature = (parameters = 0))]
     fn create_block(&mut self, parameters: i64) -> PyResult<BlockRef> {
         let count = operation::count(parameters)?;
-        let block = self.inner.create_block();
+        let block = self.editor.builder().create_block();
         for _ in 0..count {
-            self.inner.function_mut().add_block_parameter(block);
+            self.editor.builder().function_mut().add_block_parameter(block);
         }
-        Ok(self.owner.block_ref(self.inner.function(), block))
+        Ok(self.owner.block_ref(self.editor.function(), block))
     }
 
     /// The block being filled, or `None` after a terminator.
     #[getter]
     fn current_block(&self) -> Option<BlockRef> {
-        Some(self.owner.block_ref(self.inner.function(), self.inner.current_block()?))
+        Some(self.owner.block_ref(self.editor.function(), self.editor.current_block()?))
     }
 
     /// Moves to the `start` or the `end` of a block, or `before` or `after` an instruction, and
@@ -143,11 +147,7 @@ impl Builder {
                 ));
             }
         };
-        self.inner.position(position).map_err(|error| ArgumentError::new_err(error.to_string()))?;
-        if let Position::Before(inst) | Position::After(inst) = position {
-            self.inner.set_span(self.inner.function().span(inst));
-        }
-        Ok(())
+        self.editor.position(position).map_err(refusal)
     }
 
     /// Sends the exceptions of what is emitted next to a block that starts with `catch`, or with
@@ -160,14 +160,14 @@ impl Builder {
     ) -> PyResult<()> {
         let handler = handler.map(|block| self.owner.block(&block)).transpose()?;
         let arguments = self.owner.values(&arguments)?;
-        self.inner.set_handler(handler);
-        self.inner.set_unwind_arguments(&arguments);
+        self.editor.builder().set_handler(handler);
+        self.editor.builder().set_unwind_arguments(&arguments);
         Ok(())
     }
 
     /// Sets the source text of what is emitted next, which tracebacks point at.
     fn set_span(&mut self, span: &Span) {
-        self.inner.set_span(span.0);
+        self.editor.builder().set_span(span.0);
     }
 
     /// Emits any instruction. As in the text form, its immediates come before its operands.
@@ -184,7 +184,7 @@ impl Builder {
     ) -> PyResult<InstructionRef> {
         let (op, operands) = self.read(op, &arguments, &keywords)?;
         let inst = self.place(op, &operands, &to)?;
-        Ok(self.owner.inst_ref(self.inner.function(), inst))
+        Ok(self.owner.inst_ref(self.editor.function(), inst))
     }
 
     /// As `emit`, for an instruction that has one result, which it gives.
@@ -202,20 +202,21 @@ impl Builder {
             return Err(ArgumentError::new_err(message));
         }
         let inst = self.place(op, &operands, &to)?;
-        Ok(self.owner.value_ref(self.inner.function().result(inst).expect("it has one")))
+        Ok(self.owner.value_ref(self.editor.function().result(inst).expect("it has one")))
     }
 
     /// Emits a constant: `None`, a number, a string, or a tuple or frozenset of such.
     fn constant(&mut self, value: Object<'_>) -> PyResult<ValueRef> {
-        let value = self.inner.constant(from_python(&value)?);
+        let value = self.editor.builder().constant(from_python(&value)?);
         Ok(self.owner.value_ref(value))
     }
 
     /// Ends the block with a jump.
     #[pyo3(signature = (block, *arguments))]
     fn jump(&mut self, block: Object<'_>, arguments: Vec<Object<'_>>) -> PyResult<InstructionRef> {
-        let inst = self.inner.jump(self.owner.block(&block)?, &self.owner.values(&arguments)?);
-        Ok(self.owner.inst_ref(self.inner.function(), inst))
+        let inst =
+            self.editor.builder().jump(self.owner.block(&block)?, &self.owner.values(&arguments)?);
+        Ok(self.owner.inst_ref(self.editor.function(), inst))
     }
 
     /// Ends the block with a branch on the truth of any value.
@@ -226,67 +227,50 @@ impl Builder {
         if_false: Object<'_>,
     ) -> PyResult<InstructionRef> {
         let (yes, no) = (self.owner.target(&if_true)?, self.owner.target(&if_false)?);
-        let inst = self.inner.branch(self.owner.value(&condition)?, (yes.0, &yes.1), (no.0, &no.1));
-        Ok(self.owner.inst_ref(self.inner.function(), inst))
+        let condition = self.owner.value(&condition)?;
+        let inst =
+            self.editor.branch(condition, (yes.0, &yes.1), (no.0, &no.1)).map_err(refusal)?;
+        Ok(self.owner.inst_ref(self.editor.function(), inst))
     }
 
     /// Splits the block at the position, joins the halves with a jump, and moves to the start of
     /// the second half, which it gives. Both halves keep the handler.
     fn split_block(&mut self) -> BlockRef {
-        let block = self.inner.split_block();
-        self.owner.block_ref(self.inner.function(), block)
+        let block = self.editor.builder().split_block();
+        self.owner.block_ref(self.editor.function(), block)
     }
 
     /// Makes every use of `old` a use of `new`, but for those that `new` itself is made from.
     fn replace_uses(&mut self, old: Object<'_>, new: Object<'_>) -> PyResult<()> {
         let (old, new) = (self.owner.value(&old)?, self.owner.value(&new)?);
-        let function = self.inner.function_mut();
-        let spared = users_behind(function, new, old);
-        function.replace_uses(old, new);
-        for (inst, operands) in spared {
-            function.operands_mut(inst).copy_from_slice(&operands);
-        }
+        self.editor.replace_uses(old, new);
         Ok(())
     }
 
     /// Turns an instruction that is no terminator into a `nop`, which `cleanup` removes.
     fn remove(&mut self, instruction: Object<'_>) -> PyResult<()> {
-        let inst = self.owner.inst(&instruction)?;
-        let function = self.inner.function_mut();
-        let (op, block) = (function.op(inst), function.block_of(inst));
-        if op.properties().is_terminator() {
-            let message = format!("`{}` ends its block: emit another before it instead", op.word());
-            return Err(ArgumentError::new_err(message));
-        }
-        let ends_block = function.terminator(block) == Some(inst);
-        function.replace_inst(inst, if ends_block { Op::Jump } else { Op::Nop }, &[]);
-        if ends_block {
-            function.truncate_edges(block, 1);
-        }
-        Ok(())
+        self.editor.remove(self.owner.inst(&instruction)?).map_err(refusal)
     }
 
     /// Verifies the function so far and gives it. The builder can go on.
     fn finish(&self, py: Python<'_>) -> PyResult<Function> {
-        let mut function = ir::Builder::new(self.inner.function().clone()).finish();
-        let function = interruptible(py, function.inst_count(), move || {
-            ir::verify(&function).map(|()| {
-                if function.info.form == ir::Form::Slots {
-                    function.pin_reflected_variables();
-                }
-                function.compact();
-                function
-            })
-        })?;
+        let function = self.editor.function().clone();
+        let function =
+            interruptible(py, function.inst_count(), move || ir::Editor::new(function).finish())?;
         let function = function.map_err(|error| VerifyError::new_err(format!("{error:#}")))?;
-        Ok(match &self.owner.original {
+        let mut function = match &self.owner.original {
             Some(original) => original.get().derive(py, function),
             None => Function::new(function),
-        })
+        };
+        function
+            .live
+            .foreign
+            .extend(self.foreign.iter().map(|it| (Arc::clone(&it.0), it.1.clone_ref(py))));
+        Ok(function)
     }
 
     fn __repr__(&self) -> String {
-        format!("<Builder of {}>", self.inner.function().info.qualname)
+        format!("<Builder of {}>", self.editor.function().info.qualname)
     }
 }
 
@@ -300,7 +284,7 @@ impl Builder {
     ) -> PyResult<VariableRef> {
         let storage = Storage::from_word(storage)
             .ok_or_else(|| unknown("storage", storage, Storage::WORDS))?;
-        let function = self.inner.function_mut();
+        let function = self.editor.builder().function_mut();
         let mut info = ir::VariableInfo::new(function.intern(name), storage);
         (info.parameter, info.label) = (parameter, label.map(|label| function.intern(label)));
         Ok(self.owner.variable_ref(function.add_variable(info)))
@@ -312,7 +296,14 @@ impl Builder {
         arguments: &[Object<'_>],
         keywords: &[String],
     ) -> PyResult<(Op, Vec<ir::Value>)> {
-        operation::read(self.inner.function_mut(), &self.owner, word, arguments, keywords)
+        operation::read(
+            self.editor.builder().function_mut(),
+            &self.owner,
+            &mut self.foreign,
+            word,
+            arguments,
+            keywords,
+        )
     }
 
     fn place(&mut self, op: Op, operands: &[ir::Value], to: &[Object<'_>]) -> PyResult<ir::Inst> {
@@ -324,33 +315,10 @@ impl Builder {
         }
         let targets = to.iter().map(|it| self.owner.target(it)).collect::<PyResult<Vec<_>>>()?;
         let targets: Vec<_> = targets.iter().map(|(block, values)| (*block, &values[..])).collect();
-        guarded(|| {
-            Ok(if ends {
-                self.inner.terminate(op, operands, &targets)
-            } else {
-                self.inner.emit(op, operands)
-            })
-        })
+        guarded(|| self.editor.emit(op, operands, &targets).map_err(refusal))
     }
 }
 
-/// The instructions that use `old` and that `new` is computed from, with their operands.
-fn users_behind(
-    function: &ir::Function,
-    new: ir::Value,
-    old: ir::Value,
-) -> Vec<(ir::Inst, Vec<ir::Value>)> {
-    let mut seen = vec![false; function.inst_count()];
-    let mut pending = vec![new];
-    let mut users = Vec::new();
-    while let Some(value) = pending.pop() {
-        if let Some(inst) = function.defining_inst(value).filter(|_| value != old)
-            && !std::mem::replace(&mut seen[inst.index()], true)
-        {
-            let operands = function.operands(inst);
-            pending.extend(operands);
-            users.extend(operands.contains(&old).then(|| (inst, operands.to_vec())));
-        }
-    }
-    users
+fn refusal(error: ir::EditError) -> PyErr {
+    ArgumentError::new_err(error.to_string())
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anabranch::ir::{self, Immediate, ImmediateKind, Op};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::refs::Owner;
 use crate::constant::from_python;
@@ -17,6 +18,7 @@ const MAX_COUNT: u32 = 1 << 20;
 pub(super) fn read(
     function: &mut ir::Function,
     owner: &Owner,
+    foreign: &mut Vec<(Arc<str>, Py<PyDict>)>,
     word: &str,
     arguments: &[Bound<'_, PyAny>],
     keywords: &[String],
@@ -28,6 +30,10 @@ pub(super) fn read(
     let mut rest = arguments.iter();
     let mut immediates = Vec::new();
     for kind in kinds {
+        let is_names = |it: &&Bound<'_, PyAny>| {
+            it.is_instance_of::<PyTuple>() || it.is_instance_of::<PyList>()
+        };
+        let names = rest.as_slice().first().filter(is_names);
         let mut next = |what: &str| {
             rest.next().ok_or_else(|| ArgumentError::new_err(format!("`{word}` needs {what}")))
         };
@@ -35,15 +41,21 @@ pub(super) fn read(
             ImmediateKind::Variable => Immediate::Variable(owner.variable(next("a variable")?)?),
             ImmediateKind::Name => Immediate::Name(function.intern(next("a name")?.extract()?)),
             ImmediateKind::Names => {
-                let names: Vec<_> = keywords.iter().map(|name| function.intern(name)).collect();
+                let mut names = match names {
+                    Some(_) => next("names")?.extract()?,
+                    None => Vec::new(),
+                };
+                names.extend_from_slice(keywords);
+                let names: Vec<_> = names.iter().map(|name| function.intern(name)).collect();
                 Immediate::Names(function.add_names(&names))
             }
             ImmediateKind::Constant => {
                 Immediate::Constant(function.add_constant(from_python(next("a constant")?)?))
             }
             ImmediateKind::Child => {
-                let child = next("a function")?.cast::<Function>()?.get();
-                Immediate::Child(function.add_child(Arc::clone(child.ir())))
+                let child = next("a function")?.cast::<Function>()?;
+                let host = owner.original.as_ref().map(Py::get);
+                Immediate::Child(function.add_child(crate::live::adopt(child, host, foreign)?))
             }
             ImmediateKind::Count => Immediate::Count(count(next("a count")?.extract()?)?),
             ImmediateKind::Word(words) => {

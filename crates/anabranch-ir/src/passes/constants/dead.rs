@@ -13,7 +13,7 @@ pub(super) fn remove(function: &mut Function, order: &[Block]) {
     let flows = Flows::new(function, order);
     let insts = || order.iter().flat_map(|&block| function.insts(block)).copied();
     let is_optional =
-        |inst| function.op(inst) == Op::Keep || function.op(inst).properties().is_pure();
+        |inst| is_lifetime_marker(function, inst) || function.op(inst).properties().is_pure();
     let mut needs = Needs {
         function,
         flows: &flows,
@@ -54,7 +54,7 @@ pub(super) fn remove(function: &mut Function, order: &[Block]) {
 fn stays(function: &mut Function, inst: Inst, needed: &[bool], matters: &[bool]) -> bool {
     let op = function.op(inst);
     let is_dead = op.properties().is_pure() && function.results(inst).all(|it| !needed[it.index()]);
-    if op != Op::Keep && !is_dead {
+    if !is_lifetime_marker(function, inst) && !is_dead {
         return true;
     }
     let mut held = function.operands(inst).to_vec();
@@ -64,6 +64,10 @@ fn stays(function: &mut Function, inst: Inst, needed: &[bool], matters: &[bool])
         function.origin_mut(inst).role = Role::Implicit;
     }
     !held.is_empty()
+}
+
+fn is_lifetime_marker(function: &Function, inst: Inst) -> bool {
+    function.op(inst) == Op::Keep && !function.origin(inst).role.marks_assignment()
 }
 
 struct Needs<'a> {

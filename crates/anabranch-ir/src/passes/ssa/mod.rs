@@ -6,6 +6,7 @@
 //! 3. [`placement`] adds block parameters at iterated dominance frontiers.
 //! 4. [`rename`] replaces each access by a value, and leaves a `keep` of the old value wherever a
 //!    variable is overwritten, deleted or goes out of scope, so that objects live as in Python.
+//!    It marks the assignments that a handler has [`watched`] too.
 //! 5. [`prune`] removes the parameters that merge nothing or that nothing uses, markers included.
 //!
 //! It takes the slot form. Cells and pinned variables stay as they are.
@@ -15,9 +16,11 @@ mod placement;
 mod prune;
 mod rename;
 mod scope;
+mod watched;
 
 use anabranch_graph::DominatorTree;
 
+use self::watched::Watched;
 use super::Refusal;
 use super::aliases::Aliases;
 use crate::function::Function;
@@ -29,7 +32,14 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
         let mut aliases = Aliases::default();
         let order = checks::settle(function, &mut aliases)?;
         if order.len() == 1 {
-            rename::run(function, [(Block::ENTRY, 0)], &[Block::ENTRY], &[], &mut aliases);
+            rename::run(
+                function,
+                [(Block::ENTRY, 0)],
+                &[Block::ENTRY],
+                &[],
+                Watched::default(),
+                &mut aliases,
+            );
         } else {
             promote(function, &order, aliases);
         }
@@ -39,13 +49,14 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
 }
 
 fn promote(function: &mut Function, order: &[Block], mut aliases: Aliases) {
+    let watched = Watched::new(function, order);
     let mut graph = function.graph();
     let ends = scope::find_ends(function, &mut graph, order);
     let mut tree = DominatorTree::new(&graph);
     let parameters = placement::add_parameters(function, &graph, &mut tree);
     let preorder = (tree.preorder().iter())
         .map(|&node| (Block::from_u32(node), tree.depth(node).unwrap_or(0) as usize));
-    let unbound = rename::run(function, preorder, &ends, &parameters, &mut aliases);
+    let unbound = rename::run(function, preorder, &ends, &parameters, watched, &mut aliases);
     if !parameters.is_empty() {
         prune::run(function, &parameters, unbound, aliases);
     }

@@ -96,7 +96,9 @@ fn replace_redundant(flows: &Flows, parameters: &[Value], aliases: &mut Aliases)
 /// Leaves in the block's markers only the values that own something.
 fn trim_markers(function: &mut Function, block: Block, owns: &[bool]) {
     let is_loose = |function: &Function, inst: Inst| {
-        function.op(inst) == Op::Keep && !function.operands(inst).iter().all(|v| owns[v.index()])
+        function.op(inst) == Op::Keep
+            && !function.origin(inst).role.marks_assignment()
+            && !function.operands(inst).iter().all(|v| owns[v.index()])
     };
     if function.insts(block).iter().any(|&inst| is_loose(function, inst)) {
         let mut insts = function.insts(block).to_vec();

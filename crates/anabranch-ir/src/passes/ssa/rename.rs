@@ -1,5 +1,6 @@
 //! Walks the dominator tree with each variable's present value, and replaces its accesses.
 
+use super::watched::Watched;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::origin::{Origin, Role};
@@ -14,6 +15,7 @@ pub(super) fn run(
     preorder: impl IntoIterator<Item = (Block, usize)>,
     ends: &[Block],
     parameters: &[Value],
+    watched: Watched,
     aliases: &mut Aliases,
 ) -> Option<Inst> {
     let mut renamer = Renamer {
@@ -23,6 +25,7 @@ pub(super) fn run(
         values: Vec::with_capacity(function.variable_count()),
         function,
         aliases,
+        watched,
         undo: Vec::new(),
         unbound: None,
     };
@@ -41,6 +44,7 @@ pub(super) fn run(
 struct Renamer<'a> {
     function: &'a mut Function,
     aliases: &'a mut Aliases,
+    watched: Watched,
     /// What each private variable holds; `None` if it is unbound.
     current: Vec<Option<Value>>,
     /// What variables held before the blocks at these depths changed them.
@@ -156,20 +160,32 @@ impl Renamer<'_> {
         if let Some(new) = new.filter(|&new| function.value_variable(new).is_none()) {
             function.set_value_variable(new, Some(variable));
         }
-        let Some(old) = old.filter(|&old| may_own(function, old)) else { return };
+        let source = new.and_then(|new| function.defining_inst(new));
+        let checked = source.filter(|&it| function.op(it) == Op::Check(variable));
         let is_checked_copy =
-            |inst| matches!(function.op(inst), Op::Check(_)) && function.operands(inst) == [old];
-        if new.is_some_and(|new| {
-            new == old || function.defining_inst(new).is_some_and(is_checked_copy)
-        }) {
+            checked.is_some_and(|it| old.is_none_or(|old| function.operands(it) == [old]));
+        if new == old || is_checked_copy {
             return;
         }
+        if function.handler(function.block_of(inst)).is_some() && self.watched.contains(variable) {
+            self.mark_assignment(inst, variable);
+        }
+        let function = &mut *self.function;
+        let Some(old) = old.filter(|&old| may_own(function, old)) else { return };
         function.replace_inst(inst, Op::Keep, &[old]);
         let origin = function.origin_mut(inst);
         if origin.role != Role::Deletion {
             origin.role = Role::Implicit;
         }
         self.insts.push(inst);
+    }
+
+    fn mark_assignment(&mut self, inst: Inst, variable: Variable) {
+        let new = self.read(variable);
+        let is_named = self.function.value_variable(new) == Some(variable);
+        let role = if is_named { Role::Assignment } else { Role::Copy };
+        let origin = Origin { role, ..self.function.origin(inst).implicit() };
+        self.insts.push(self.function.make_inst(Op::Keep, &[new], origin));
     }
 
     fn end_scope(&mut self, terminator: Inst) {
@@ -180,6 +196,10 @@ impl Renamer<'_> {
             may_own(function, value) && !(taken_along.len() == 1 && taken_along[0] == value)
         }));
         self.values.dedup();
+        // From 3.14 a frame frees its last variable first.
+        if function.info.python_version.minor() >= 14 {
+            self.values.reverse();
+        }
         if !self.values.is_empty() {
             let origin = function.origin(terminator).implicit();
             self.insts.push(function.make_inst(Op::Keep, &self.values, origin));

@@ -77,7 +77,7 @@ fn only_the_first_read_of_a_doubtful_variable_is_checked() {
         "block0: | v0:x = argument x | v8 = unbound | v1 = truth v0
          branch v1 -> true block1, false block2(v8)
          block1: | v2:y = list | jump -> block2(v2)
-         block2(v9:y): | v3:y = check y v9 | v5 = tuple v3, v3 | keep v0, v3 | return v5",
+         block2(v9:y): | v3:y = check y v9 | v5 = tuple v3, v3 | keep v3, v0 | return v5",
     );
 }
 
@@ -105,7 +105,7 @@ fn a_read_that_cannot_fail_loses_its_edge_and_what_only_that_edge_made_doubtful(
          block1 handler block3: | store y v0 | v1 = call v0 -> block2, unwind block3
          block2: | return v1
          block3: | v2 = catch | v3 = load y | return v3",
-        "block0 handler block3: | v0:x = argument x | v1 = call v0 -> block2, unwind block3
+        "block0 handler block3: | v0:x = argument x | keep v0 | v1 = call v0 -> block2, unwind block3
          block2: | keep v0 | return v1
          block3: | v2 = catch | return v0",
     );
@@ -196,4 +196,16 @@ fn many_variables_and_many_exits_stay_near_linear() {
     let markers: Vec<_> = insts.filter(|&&inst| ssa.op(inst) == Op::Keep).collect();
     assert_eq!(markers.len(), 3);
     assert!(markers.iter().all(|&&marker| ssa.operands(marker).len() >= count - 2));
+}
+
+#[test]
+fn variables_go_out_of_scope_in_the_order_of_their_version() {
+    for (version, marker) in [("3.13", "keep v0, v1"), ("3.14", "keep v1, v0")] {
+        let text = format!(
+            "function f {{\npython {version}\nparameter a\nparameter b\nblock0:\nv0 = const 1\nreturn v0\n}}"
+        );
+        let mut function = anabranch_ir::parse(&text).unwrap();
+        anabranch_ir::passes::Pass::Ssa.run(&mut function).unwrap();
+        assert!(function.to_string().contains(marker), "{function}");
+    }
 }
