@@ -65,7 +65,7 @@ def page(browser):
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     complaints = []
     page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error))
     page.on("request", lambda it: it.url.startswith("file:") or complaints.append(it.url))
     yield page
     page.close()

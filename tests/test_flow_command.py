@@ -107,6 +107,24 @@ def test_lines_that_run_in_several_places(run):
     assert facts[8] == "file size"
 
 
+@pytest.mark.parametrize("file", ["shop.py", "shop.pyc"])
+def test_each_line_of_a_statement_has_the_facts_of_the_whole(run, file):
+    text = """\
+        def f(x, c):
+            y = (x +
+                 c)
+            return y
+    """
+    facts = facts_by_line(run(text, "--analysis", "live", target=f"{file}::f"))
+    assert facts[2] == facts[3] == "c x -> y"
+
+
+@pytest.mark.parametrize("file", ["shop.py", "shop.pyc"])
+def test_a_for_line_is_reached_from_its_body_too(run, file):
+    facts = facts_by_line(run(SHOP, "--analysis", "reaching", target=f"{file}::total"))
+    assert facts[4] == "item@unbound item@4 items@parameter rate@parameter total@2 total@5"
+
+
 def test_control_characters_stay_text(run):
     assert "\x1b" not in run("x = '\x1b[31m'\n", "--analysis", "live").stdout
 

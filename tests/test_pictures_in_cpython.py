@@ -13,6 +13,8 @@ from drawn import graph_of
 # CPython reports these in ways of its own, or not at all.
 UNTRACKED = ("return", "break", "continue", "pass", "global", "nonlocal")
 
+PIPELINES = ["", "cleanup,ssa,constants,cleanup", "ssa,hoist-constants,out-of-ssa,cleanup,release"]
+
 
 def traces(function):
     """For each run, the lines of the function's own frame."""
@@ -67,7 +69,8 @@ class Walker:
 
 
 @pytest.mark.parametrize("front", ["source", "bytecode"])
-def test_every_run_is_a_path(front):
+@pytest.mark.parametrize("passes", PIPELINES)
+def test_every_run_is_a_path(front, passes):
     steps = 0
     for seed in range(150):
         text = random_programs.source(seed)
@@ -83,7 +86,8 @@ def test_every_run_is_a_path(front):
             it.positions.lineno for it in dis.get_instructions(function) if it.opname != "NOP"
         }
         tests &= lines_with_work
-        walker = Walker(graph_of(anabranch.lift(function, front=front).show()), tests | simple)
+        graph = graph_of(anabranch.lift(function, front=front).transform(passes).show())
+        walker = Walker(graph, tests | simple)
 
         for run in traces(function):
             run = [line for line, _ in itertools.groupby(run)]
@@ -97,3 +101,29 @@ def test_every_run_is_a_path(front):
                     labels = (took, None) if line in tests else None
                     steps += 1
     assert steps > 2000
+
+
+def successions(graph):
+    """Each pair of rows that can run one after the other, unless by an exception."""
+    rows = [[(row["number"], row["text"].strip()) for row in it["rows"]] for it in graph["nodes"]]
+    running = {node["id"] for node in graph["nodes"] if node["reachable"]}
+    edges = [it for it in graph["edges"] if it["kind"] != "exception" and it["from"] in running]
+    within = {pair for node in running for pair in itertools.pairwise(rows[node])}
+    return within | {(rows[edge["from"]][-1], rows[edge["to"]][0]) for edge in edges}
+
+
+@pytest.mark.parametrize("passes", PIPELINES[1:])
+def test_passes_lose_no_statement_and_invent_no_edge(passes):
+    def lines(graph):
+        return {row["number"] for node in graph["nodes"] for row in node["rows"]} - {None}
+
+    notes = []
+    for seed in range(150):
+        text = random_programs.source(seed)
+        function = anabranch.parse(text).find("f")
+        before, after = graph_of(function.show()), graph_of(function.show(passes=passes))
+        assert lines(after) == lines(before), text
+        assert successions(after) <= successions(before), text
+        notes += [row["note"] for node in after["nodes"] for row in node["rows"] if "note" in row]
+        assert "removed" not in notes, text
+    assert len(notes) > 150

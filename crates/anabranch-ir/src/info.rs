@@ -105,6 +105,13 @@ keywords! {
     }
 }
 
+impl FunctionKind {
+    /// Whether it has statements of its own. Other code lies within one statement of its parent.
+    pub const fn has_statements(self) -> bool {
+        matches!(self, Self::Function | Self::Class | Self::Module)
+    }
+}
+
 keywords! {
     /// What calling a function does.
     #[derive(Default)]

@@ -25,6 +25,7 @@ mod ownership;
 pub mod passes;
 mod properties;
 mod source_text;
+pub mod statements;
 mod syntax;
 mod text;
 mod unbound;
@@ -42,7 +43,7 @@ pub use info::{
     Visibility,
 };
 pub use origin::{Origin, Role, Span};
-pub use outline::{Annotation, Outline, Statement, StatementKind};
+pub use outline::{Annotation, Outline, Statement, StatementKind, Suite};
 pub use properties::{Immediate, ImmediateKind, Properties};
 pub use source_text::SourceText;
 pub use syntax::{

@@ -1,6 +1,8 @@
 //! The statements that a function was lowered from, recorded once so that no tool has to guess
 //! them back from the text.
 
+use std::ops::Index;
+
 use crate::function::Function;
 use crate::ids::{Inst, Name, StatementId};
 use crate::keyword::keywords;
@@ -32,6 +34,8 @@ pub struct Statement {
     pub header: Span,
     /// The compound statement or the clause that holds it.
     pub parent: Option<StatementId>,
+    /// Which part of its parent it stands in.
+    pub suite: Suite,
     /// How many times it was lowered: more than once in a `finally` body or an `except*` clause.
     pub copies: u16,
 }
@@ -43,9 +47,24 @@ impl Statement {
         span: Span,
         header: Span,
         parent: Option<StatementId>,
+        suite: Suite,
     ) -> Self {
-        Self { kind, span, header, parent, copies: 1 }
+        Self { kind, span, header, parent, suite, copies: 1 }
     }
+}
+
+/// A part of a compound statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Suite {
+    /// Directly under the header, or at the top of the function.
+    Body,
+    /// The `elif`, `except` or `case` clauses.
+    Clauses,
+    /// Under `else`.
+    Else,
+    /// Under `finally`.
+    Finally,
 }
 
 keywords! {
@@ -124,23 +143,53 @@ impl Annotation {
     }
 }
 
+impl Outline {
+    /// The innermost statement or clause in which a span starts. For a span without columns, the
+    /// first whose header is on that line.
+    pub fn statement_at(&self, span: Span) -> Option<StatementId> {
+        if !span.has_columns() {
+            let first = self.statements.partition_point(|it| it.header.end_line < span.line);
+            let is_on_line = self.statements.get(first)?.header.line <= span.line;
+            return is_on_line.then(|| StatementId::from_index(first));
+        }
+        let start = (span.line, span.column);
+        let later = self.statements.partition_point(|it| (it.span.line, it.span.column) <= start);
+        self.ancestors(StatementId::from_index(later.checked_sub(1)?)).find(|&id| {
+            let span = self[id].span;
+            start < (span.end_line, span.end_column)
+        })
+    }
+
+    /// A statement, then those that hold it, from the inside out.
+    pub fn ancestors(&self, statement: StatementId) -> impl Iterator<Item = StatementId> {
+        std::iter::successors(Some(statement), |&id| self[id].parent)
+    }
+
+    /// The part of `outer` that holds `inner`, at any depth.
+    pub fn suite_of(&self, inner: StatementId, outer: StatementId) -> Option<Suite> {
+        self.ancestors(inner).find(|&id| self[id].parent == Some(outer)).map(|id| self[id].suite)
+    }
+}
+
+impl Index<StatementId> for Outline {
+    type Output = Statement;
+
+    #[inline]
+    fn index(&self, statement: StatementId) -> &Statement {
+        &self.statements[statement.index()]
+    }
+}
+
 impl Function {
     /// A statement of the [`Outline`].
     #[inline]
     pub fn statement(&self, statement: StatementId) -> &Statement {
-        &self.outline.statements[statement.index()]
+        &self.outline[statement]
     }
 
-    /// The innermost statement or clause in which a span starts.
+    /// [`Outline::statement_at`] in this function's outline.
     pub fn statement_at(&self, span: Span) -> Option<StatementId> {
-        let statements = &self.outline.statements;
-        let start = (span.line, span.column);
-        let later = statements.partition_point(|it| (it.span.line, it.span.column) <= start);
-        let last = Some(StatementId::from_index(later.checked_sub(1)?));
-        std::iter::successors(last, |&id| self.statement(id).parent).find(|&id| {
-            let span = self.statement(id).span;
-            start < (span.end_line, span.end_column)
-        })
+        self.outline.statement_at(span)
     }
 
     /// The statement that an instruction is part of. All copies of it give the same one.

@@ -1,7 +1,7 @@
 //! `Picture` and `Function.show`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anabranch::bytecode::offsets;
 use anabranch::render::{self, Error, Format, Options, Source, View};
@@ -113,9 +113,9 @@ impl Function {
         };
         let ir = Arc::clone(function.get().ir());
         let picture = interruptible(py, ir.inst_count(), move || {
-            let source = text.as_deref().map(Source::new);
+            let source = text.map(prepared);
             let mut options = Options::default();
-            (options.source, options.view) = (source.as_ref(), view);
+            (options.source, options.view) = (source.as_deref(), view);
             (options.overlay, options.exceptions) = (overlay, exceptions);
             render::Picture::of_function(&ir, &options)
         })?;
@@ -125,6 +125,15 @@ impl Function {
     fn _repr_svg_(this: &Bound<'_, Self>) -> PyResult<Option<String>> {
         Self::show(this, None, None, None, true, None)?.get()._repr_svg_(this.py())
     }
+}
+
+/// Functions are mostly drawn file by file, so the last file stays prepared.
+fn prepared(text: Arc<str>) -> Arc<Source<'static>> {
+    static LAST: Mutex<Option<(Arc<str>, Arc<Source<'static>>)>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    last.take_if(|(known, _)| *known != text);
+    let prepare = || (Arc::clone(&text), Arc::new(Source::new(text.to_string())));
+    Arc::clone(&last.get_or_insert_with(prepare).1)
 }
 
 /// The bytecode view of one of the code objects in a `.pyc` file.

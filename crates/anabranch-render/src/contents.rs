@@ -10,6 +10,7 @@ const MAX_WRAPS: usize = 4;
 const MIN_FACT_COLUMNS: usize = 44;
 const MAX_FACT_ROWS: usize = 12;
 const MAX_LABEL_COLUMNS: usize = 32;
+const NOTE_MARK: &str = "  « ";
 
 pub(crate) struct Contents {
     /// What the overlay says, above the code.
@@ -21,8 +22,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(crate) fn of(picture: &Picture, node: &Node) -> Self {
-        let code: Vec<Row> =
-            node.rows.iter().flat_map(|row| row.wrap(MAX_COLUMNS, MAX_WRAPS)).collect();
+        let code: Vec<Row> = node.rows.iter().flat_map(|row| wrapped(row, MAX_COLUMNS)).collect();
         let largest = code.iter().filter_map(|row| row.number).max();
         let mut contents =
             Self { facts: Vec::new(), code, margin: largest.map_or(0, |n| n.to_string().len()) };
@@ -52,6 +52,18 @@ impl Contents {
         });
         self.facts.iter().map(Row::text).chain(code)
     }
+}
+
+/// The rows that show one. Its note follows the text where that fits, and else stands below it.
+fn wrapped(row: &Row, columns: usize) -> Vec<Row> {
+    let mut rows = row.wrap(columns, MAX_WRAPS);
+    let Some(note) = &row.note else { return rows };
+    let note = Row::new(Tint::Fact, &format!("{NOTE_MARK}{note}"));
+    match rows.last_mut().filter(|last| last.width() + note.width() <= columns) {
+        Some(last) => last.push(Tint::Fact, &note.text()),
+        None => rows.extend(note.wrap(columns, MAX_WRAPS)),
+    }
+    rows
 }
 
 /// The words beside an edge, cut to one short row.

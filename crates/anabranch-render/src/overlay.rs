@@ -31,7 +31,7 @@ pub(crate) fn annotate(
     let results = analysis.run(function);
     let has_temporaries = view == View::Ir && analysis == NamedAnalysis::Live;
     let is_shown = |fact: &Fact| has_temporaries || fact.place().is_users(function);
-    for node in nodes.iter_mut().filter(|node| node.is_reachable) {
+    for node in nodes.iter_mut().filter(|node| node.is_reachable && !node.entries.is_empty()) {
         let entries = node.entries.iter().filter(|&&inst| results.is_reachable(inst));
         let mut ways: Vec<_> = entries.map(|&inst| results.before(inst)).collect();
         if results.paths() == Paths::Must {

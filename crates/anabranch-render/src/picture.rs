@@ -36,6 +36,8 @@ pub(crate) struct Node {
     pub(crate) entries: Vec<Inst>,
     /// The IR blocks that its instructions are in.
     pub(crate) blocks: Vec<usize>,
+    /// In the source view, its statements, numbered alike before and after any pass.
+    pub(crate) statements: Vec<usize>,
     /// What the overlay says on entry.
     pub(crate) facts: Option<Overlay>,
 }
@@ -84,10 +86,6 @@ impl Picture {
             node.blocks = node.insts.iter().map(|&inst| function.block_of(inst).index()).collect();
             node.blocks.sort_unstable();
             node.blocks.dedup();
-            node.leaves = node.insts.iter().any(|&inst| {
-                matches!(function.op(inst), Op::Return | Op::Raise | Op::Reraise)
-                    && function.edges(function.block_of(inst)).is_empty()
-            });
         }
         if let Some(analysis) = options.overlay {
             overlay::annotate(function, analysis, view, &mut nodes);
@@ -184,6 +182,14 @@ impl Picture {
     }
 }
 
+/// Whether one of these instructions ends the function.
+pub(crate) fn leaves(function: &Function, insts: &[Inst]) -> bool {
+    insts.iter().any(|&inst| {
+        matches!(function.op(inst), Op::Return | Op::Raise | Op::Reraise)
+            && function.edges(function.block_of(inst)).is_empty()
+    })
+}
+
 /// A graph whose entry is node 0.
 pub(crate) fn graph_of(node_count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Graph {
     Graph::new(node_count, 0, edges.map(|(from, to)| (from as u32, to as u32)))
@@ -200,6 +206,7 @@ impl Node {
             insts: Vec::new(),
             entries: Vec::new(),
             blocks: Vec::new(),
+            statements: Vec::new(),
             facts: None,
         }
     }

@@ -37,6 +37,8 @@ impl Tint {
 pub(crate) struct Row {
     /// The line or offset in the margin.
     pub(crate) number: Option<u32>,
+    /// What passes have made of the statement that ends on this row.
+    pub(crate) note: Option<String>,
     pieces: Vec<(Tint, String)>,
 }
 
@@ -113,7 +115,7 @@ impl Row {
         let mut rest = characters.as_slice();
         while !rest.is_empty() && rows.len() < most_rows {
             let mut row = if rows.is_empty() {
-                Row { number: self.number, pieces: Vec::new() }
+                Row { number: self.number, ..Row::default() }
             } else {
                 Row::new(Tint::Plain, &hanging)
             };

@@ -23,6 +23,7 @@ mod parse;
 mod recover;
 mod scopes;
 mod stack;
+mod tokens;
 mod types;
 mod unparse;
 
@@ -38,6 +39,7 @@ pub use crate::magics::without_magics;
 use crate::parse::Tree;
 pub use crate::recover::{Reading, read};
 use crate::scopes::Table;
+pub use crate::tokens::{TokenClass, classify_tokens};
 pub use crate::types::{TypeExpr, parse_type};
 
 /// How to lower a file. Start from the default and set the fields that you need.

@@ -1,114 +1,137 @@
 //! Facts for source lines, from those for instructions.
 
-use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use rustc_hash::FxHashMap;
+use anabranch_graph::Direction;
 
-use super::cursor::Side;
+use super::bit_set::BitSet;
+use super::cursor::{Point, Side};
 use super::named::{Fact, Facts};
 use super::places::instructions;
-use crate::{Function, Inst, Op, Role, Span, Variable, Visibility};
+use crate::statements::{Link, Occurrence, StatementGraph, Unit, Way};
+use crate::{Function, Inst, Outline, Visibility};
 
-/// What holds around one line of source, for the variables that the line can name.
+/// What holds around a statement, or around those that share a line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LineFacts {
-    /// The line, from 1.
-    pub line: u32,
+    /// Its first line, and the others on which it has code. Of a compound statement, only the
+    /// header counts.
+    pub lines: Vec<u32>,
     /// Whether the entry reaches any of its code.
     pub reachable: bool,
-    /// Before its first instruction.
+    /// Where control comes to it: in any copy and, for a loop, in any round.
     pub before: Vec<Fact>,
-    /// After its last.
+    /// Where control goes on from it, whichever way, unless by an exception in its middle.
     pub after: Vec<Fact>,
 }
 
-/// The ends of a line's code.
-struct Ends {
-    first: Inst,
-    last: Inst,
-    /// How many statements had started by `last`.
-    statement: usize,
-}
-
-/// What all copies of an instruction share. A compiler may check a read in only some of them.
-fn copy_key(function: &Function, inst: Inst) -> (Span, &'static str) {
-    let op = match function.op(inst) {
-        Op::LoadBound(variable) => Op::Load(variable),
-        op => op,
-    };
-    (function.span(inst), op.word())
+/// The points at which control enters and leaves the statements of some lines.
+struct Boundary {
+    lines: Vec<u32>,
+    entries: Vec<(Point, Side)>,
+    exits: Vec<(Point, Side)>,
 }
 
 impl Facts {
-    /// The facts for each line of `function` that has code, in order. Those of the copies of a
-    /// `finally` body are joined. Temporaries and hidden variables are left out.
+    /// The facts for each statement of `function` that has code, in order. Temporaries, hidden
+    /// variables and those of comprehensions are left out.
     pub fn by_line(&self, function: &Function) -> impl Iterator<Item = LineFacts> {
-        let mut copies = FxHashMap::<(Span, &str), Vec<Inst>>::default();
-        // A comprehension's variable can be named only on the lines that it spans.
-        let mut scopes = vec![None::<(u32, u32)>; function.variable_count()];
-        for inst in instructions(function).filter(|&inst| function.span(inst).is_known()) {
-            let (span, op) = (function.span(inst), function.op(inst));
-            if span.has_columns() {
-                copies.entry(copy_key(function, inst)).or_default().push(inst);
-            }
-            if let Some(variable) = op.variable() {
-                let (first, last) = scopes[variable.index()].get_or_insert((span.line, span.line));
-                (*first, *last) = (span.line.min(*first), span.line.max(*last));
-            }
-        }
-        let users = self.members_where(|fact| fact.place().is_users(function));
-        self.line_ends(function).into_iter().map(move |(line, Ends { first, last, .. })| {
-            let can_name = |fact: &Fact| {
-                let in_scope = |variable: Variable| {
-                    function.variable(variable).visibility != Visibility::Comprehension
-                        || scopes[variable.index()].is_some_and(|(a, b)| (a..=b).contains(&line))
-                };
-                fact.place().variable(function).is_none_or(in_scope)
-            };
-            let joined = |inst: Inst, side: Side| {
-                let copies = copies.get(&copy_key(function, inst));
-                let copies = copies.map_or(std::slice::from_ref(&inst), Vec::as_slice);
-                let states = copies.iter().filter_map(|&copy| self.members(copy.into(), side));
-                let state = states.reduce(|mut state, other| {
-                    state.join(&other, self.paths);
-                    state
-                });
-                let mut state = state.unwrap_or_default();
-                state.intersect(&users);
-                self.at(state).iter().filter(can_name).collect()
-            };
-            LineFacts {
-                line,
-                reachable: self.is_reachable(first),
-                before: joined(first, Side::Before),
-                after: joined(last, Side::After),
-            }
+        let is_named = |variable| function.variable(variable).visibility == Visibility::User;
+        let named = self.members_where(|fact| {
+            fact.place().is_users(function) && fact.place().variable(function).is_none_or(is_named)
+        });
+        boundaries(function, self.direction).into_iter().map(move |boundary| {
+            let [before, after] = [boundary.entries, boundary.exits].map(|it| self.join(&it));
+            let reachable = before.is_some();
+            let [before, after] = [before, after].map(|members| {
+                let mut members = members.unwrap_or_default();
+                members.intersect(&named);
+                self.at(members).iter().collect()
+            });
+            LineFacts { lines: boundary.lines, reachable, before, after }
         })
     }
 
-    /// Code that a line comes back to once other statements have run, such as the end of a `with`,
-    /// does not count as its last.
-    fn line_ends(&self, function: &Function) -> BTreeMap<u32, Ends> {
-        let mut lines = BTreeMap::<u32, Ends>::new();
-        let mut order: Vec<_> = function.blocks().collect();
-        order.sort_by_key(|&block| !self.is_reachable(block));
-        let (mut statement, mut statement_line) = (0, 0);
-        for &inst in order.iter().flat_map(|&block| function.insts(block)) {
-            let origin = function.origin(inst);
-            let line = origin.span.line;
-            if origin.starts_statement && std::mem::replace(&mut statement_line, line) != line {
-                statement += 1;
-            }
-            let is_glue = origin.role == Role::Implicit || function.op(inst) == Op::Jump;
-            if line == 0 || is_glue && !origin.starts_statement {
-                continue;
-            }
-            let ends = lines.entry(line).or_insert(Ends { first: inst, last: inst, statement });
-            if ends.statement == statement && self.is_reachable(inst) {
-                ends.last = inst;
-            }
-        }
-        lines
+    fn join(&self, points: &[(Point, Side)]) -> Option<BitSet> {
+        let states = points.iter().filter_map(|&(point, side)| self.members(point, side));
+        states.reduce(|mut state, other| {
+            state.join(&other, self.paths);
+            state
+        })
     }
+}
+
+fn boundaries(function: &Function, direction: Direction) -> Vec<Boundary> {
+    let outline = function.outline_or_lines();
+    let occurrences = StatementGraph::new(function, &outline).occurrences;
+    let (ranges, range_of) = line_ranges(function, &outline);
+    let mut members = vec![Vec::new(); ranges.len()];
+    for occurrence in &occurrences {
+        range_of(occurrence.unit).into_iter().for_each(|at| members[at].push(occurrence));
+    }
+    let mut code_lines: Vec<u32> =
+        instructions(function).map(|it| function.span(it).line).collect();
+    code_lines.sort_unstable();
+    code_lines.dedup();
+
+    let boundary = |(at, mut members): (usize, Vec<&Occurrence>)| {
+        // What a statement comes back to do, as `with` does, is no part of its line.
+        if members.iter().any(|it| !it.is_resumed) {
+            members.retain(|it| !it.is_resumed);
+        }
+        let first = members.iter().map(|it| it.unit.statement()).min()?;
+        let starts = members.iter().filter(|it| it.unit.statement() == first);
+        let entries = starts.flat_map(|it| &it.entries).map(|&inst| (inst.into(), Side::Before));
+        let is_inside = |it: &Occurrence| range_of(it.unit) == Some(at) && !it.is_resumed;
+        let leaves = |to: usize| !is_inside(&occurrences[to]);
+        let exits = members.iter().flat_map(|it| exits(function, it, leaves, direction));
+        let (top, bottom) = ranges[at].clone().into_inner();
+        let below = &code_lines[code_lines.partition_point(|&line| line <= top)..];
+        let others = below.iter().copied().take_while(|&line| line <= bottom);
+        let lines = std::iter::once(top).chain(others).collect();
+        Some(Boundary { lines, entries: entries.collect(), exits: exits.collect() })
+    };
+    members.into_iter().enumerate().filter_map(boundary).collect()
+}
+
+/// Where control goes on to an occurrence that `leaves` accepts, or else ends.
+fn exits(
+    function: &Function,
+    occurrence: &Occurrence,
+    leaves: impl Fn(usize) -> bool,
+    direction: Direction,
+) -> Vec<(Point, Side)> {
+    let after = |inst: Inst| (inst.into(), Side::After);
+    let onward = || occurrence.links.iter().filter(|link| link.way != Way::Raised);
+    if onward().next().is_none() {
+        return occurrence.last.map(after).into_iter().collect();
+    }
+    let exit = |link: &Link| match (link.last?, link.edge) {
+        // After the end of a block, a backward analysis has joined all the block's edges.
+        (last, Some(edge)) if direction == Direction::Backward => {
+            Some((function.edges(function.block_of(last))[edge].target.into(), Side::Before))
+        }
+        (last, _) => Some(after(last)),
+    };
+    onward().filter(|link| leaves(link.to)).filter_map(exit).collect()
+}
+
+/// The lines of the statements, joined where they overlap, and which of those ranges a unit is in.
+fn line_ranges(
+    function: &Function,
+    outline: &Outline,
+) -> (Vec<RangeInclusive<u32>>, impl Fn(Unit) -> Option<usize> + use<>) {
+    let mut ranges: Vec<RangeInclusive<u32>> = Vec::new();
+    let mut range_of = Vec::with_capacity(outline.statements.len());
+    let is_one_piece = !function.info.kind.has_statements();
+    for header in outline.statements.iter().map(|statement| statement.header) {
+        match ranges.last_mut().filter(|above| is_one_piece || header.line <= *above.end()) {
+            Some(above) => *above = *above.start()..=header.end_line,
+            None => ranges.push(header.line..=header.end_line),
+        }
+        range_of.push(ranges.len() - 1);
+    }
+    let whole = (is_one_piece && !ranges.is_empty()).then_some(0);
+    (ranges, move |unit: Unit| unit.statement().map(|it| range_of[it.index()]).or(whole))
 }

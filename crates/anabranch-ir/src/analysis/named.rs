@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anabranch_graph::Paths;
+use anabranch_graph::{Direction, Paths};
 
 use super::bit_set::BitSet;
 use super::cursor::{Point, Side, Table};
@@ -76,8 +76,9 @@ impl NamedAnalysis {
             Self::MaybeUndefined => ask(Question::MaybeUndefined),
             Self::Borrowed => ask(Question::Borrowed),
         };
-        let mut facts =
-            Facts { table, paths, numbering: places.numbering, definitions, scoped: None };
+        let direction = if self == Self::Live { Direction::Backward } else { Direction::Forward };
+        let numbering = places.numbering;
+        let mut facts = Facts { table, paths, direction, numbering, definitions, scoped: None };
         let is_scoped = |variable| function.variable(variable).visibility != Visibility::User;
         if matches!(self, Self::Reaching | Self::MaybeUndefined)
             && function.variables().any(is_scoped)
@@ -136,6 +137,7 @@ impl Fact {
 pub struct Facts {
     table: Table<BitSet>,
     pub(super) paths: Paths,
+    pub(super) direction: Direction,
     numbering: Numbering,
     /// What the members of a set stand for, unless they are places.
     definitions: Option<Vec<Def>>,

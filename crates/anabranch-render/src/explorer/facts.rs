@@ -24,7 +24,7 @@ pub(super) fn by_line(function: &Function) -> Option<Vec<Line>> {
             left =
                 left.checked_sub(live.before.len() + live.after.len() + reaching.before.len())?;
             Some(Line {
-                number: live.line,
+                number: live.lines[0],
                 live_before: live.before,
                 live_after: live.after,
                 reaching: reaching.before,

@@ -103,7 +103,7 @@ impl<'a> Explorer<'a> {
         page::page(&tables.finish(json!({
             "file": printable(&self.root.info.filename),
             "source": listing,
-            "longStatements": source.into_iter().flat_map(Source::long_statements).collect::<Vec<_>>(),
+            "longStatements": long_statements(self.root, source),
             "stages": std::iter::once("original").chain(stages).collect::<Value>(),
             "functions": entries,
             "findings": findings.into_values().collect::<Value>(),
@@ -126,6 +126,14 @@ fn last_line(function: &Function) -> u32 {
     let insts = function.blocks().flat_map(|block| function.insts(block));
     let spans = insts.map(|&inst| function.span(inst)).chain([function.info.span]);
     spans.map(|span| span.line.max(span.end_line)).fold(function.info.first_line, u32::max)
+}
+
+/// The first and last line of each statement that has several.
+fn long_statements(root: &Function, source: Option<&Source<'_>>) -> Vec<(u32, u32)> {
+    let Some(source) = source else { return Vec::new() };
+    let statements = root.walk().flat_map(|function| &function.outline.statements);
+    let lines = statements.map(|statement| source.lines_of(&source.header(statement)));
+    lines.filter(|(first, last)| first != last).collect()
 }
 
 fn printable(text: &str) -> String {

@@ -39,6 +39,8 @@ struct Node<'a> {
 struct Row {
     number: Option<u32>,
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -61,7 +63,9 @@ fn graph(picture: &Picture) -> Graph<'_> {
         reachable: node.is_reachable,
         exit: node.leaves,
         blocks: &node.blocks,
-        rows: node.rows.iter().map(|row| Row { number: row.number, text: row.text() }).collect(),
+        rows: (node.rows.iter())
+            .map(|row| Row { number: row.number, text: row.text(), note: row.note.clone() })
+            .collect(),
         facts: node.facts.as_ref().map(|overlay| overlay.facts.as_slice()),
         more_facts: node.facts.as_ref().is_some_and(|overlay| overlay.is_cut),
     });

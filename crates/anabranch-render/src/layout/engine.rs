@@ -8,6 +8,9 @@ use graphlay::{
 use super::{Point, Rect};
 use crate::picture::{Edge, EdgeKind};
 
+/// Moving the ends of edges apart costs the cube of their number on one box.
+const MAX_SPREAD_ENDS: usize = 12;
+
 /// Where an edge may meet a box.
 #[derive(Clone, Copy)]
 pub(super) enum Sides {
@@ -54,7 +57,7 @@ pub(super) fn arrange(
     let drawn = if edges.first().is_some_and(|edge| edge.kind == EdgeKind::Tree) {
         graphlay::tree::layout(&graph, &TreeOptions { row_gap: 40.0, ..TreeOptions::default() })
     } else {
-        graphlay::layout(&graph, &options(sizes.len(), sides))
+        graphlay::layout(&graph, &options(sizes.len(), edges, sides))
     };
     let drawn = drawn.map_err(|error| error.to_string())?;
 
@@ -65,7 +68,7 @@ pub(super) fn arrange(
     Ok((boxes.collect(), routes.collect()))
 }
 
-fn options(boxes: usize, sides: Sides) -> LayoutOptions {
+fn options(boxes: usize, edges: &[Edge], sides: Sides) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
     options.direction = Direction::TopBottom;
     options.spacing.layer_gap = 40.0;
@@ -83,6 +86,11 @@ fn options(boxes: usize, sides: Sides) -> LayoutOptions {
     options.tuning.labels.rounds = 0;
     // Straightening a run can lay it along the border of a box.
     options.tuning.routing.step_flatten = 0.0;
+    let mut ends = vec![0; boxes];
+    edges.iter().flat_map(|edge| [edge.from, edge.to]).for_each(|node| ends[node] += 1);
+    if ends.into_iter().any(|count| count > MAX_SPREAD_ENDS) {
+        options.tuning.routing.port_relax_rounds = 0;
+    }
     options.effort = if boxes > 40 { Effort::Fast } else { Effort::Balanced };
     options
 }

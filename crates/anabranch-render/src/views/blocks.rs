@@ -1,11 +1,12 @@
 //! The IR view: blocks of instructions.
 
-use anabranch_ir::{self as ir, Block, Function, Inst, Printer};
+use anabranch_graph::Graph;
+use anabranch_ir::{self as ir, Block, Constant, Function, Inst, Op, Printer};
+use rustc_hash::FxHashMap;
 
 use super::chains::{chains, edges_between, visibility};
-use crate::picture::{Edge, EdgeKind, Node};
+use crate::picture::{Edge, EdgeKind, Node, leaves};
 use crate::row::{Row, Tint};
-use crate::source::tints;
 
 /// Under a handler each operation that can raise ends a block. A run of those is one node.
 pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Edge>) {
@@ -38,6 +39,9 @@ pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Ed
         }
     }
 
+    let runs = chains(&next, |block| is_kept[block]);
+    let is_pad = gather_pads(function, &graph, &runs, &mut next);
+
     let printer = Printer::new(function);
     let chains = chains(&next, |block| is_kept[block]);
     let nodes = chains.iter().map(|chain| {
@@ -49,11 +53,42 @@ pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Ed
                 node.insts.push(inst);
             }
         }
-        node.entries.extend(node.insts.first());
+        let entered = if is_pad[chain[0]] { chain } else { &chain[..1] };
+        let first = |&block: &usize| function.insts(Block::from_index(block)).first();
+        node.entries.extend(entered.iter().filter_map(first));
+        node.leaves = leaves(function, &node.insts);
         node.is_reachable = is_reachable[chain[0]];
         node
     });
     (nodes.collect(), edges_between(&chains, &next, edges))
+}
+
+/// A pass may put a block on each unwind edge, to store or release something on the way to the
+/// handler. Chains those that lead from one run to one handler, and tells which blocks are such.
+fn gather_pads(
+    function: &Function,
+    graph: &Graph,
+    runs: &[Vec<usize>],
+    next: &mut [Option<usize>],
+) -> Vec<bool> {
+    let mut is_pad = vec![false; next.len()];
+    for run in runs {
+        let mut latest = FxHashMap::default();
+        let edges = run.iter().flat_map(|&block| function.edges(Block::from_index(block)));
+        for pad in edges.filter(|edge| edge.kind == ir::EdgeKind::Unwind).map(|edge| edge.target) {
+            if let [onward] = function.edges(pad)
+                && onward.kind == ir::EdgeKind::Next
+                && graph.predecessors(pad.index() as u32).len() == 1
+                && function.op(function.insts(pad)[0]) != Op::Catch
+            {
+                is_pad[pad.index()] = true;
+                if let Some(earlier) = latest.insert(onward.target, pad.index()) {
+                    next[earlier] = Some(pad.index());
+                }
+            }
+        }
+    }
+    is_pad
 }
 
 pub(crate) fn heading(printer: &Printer<'_>, block: Block) -> Row {
@@ -73,13 +108,12 @@ pub(crate) fn instruction(function: &Function, printer: &Printer<'_>, inst: Inst
 
     let mut row = Row::new(Tint::Plain, &format!("  {results}"));
     row.push(Tint::Keyword, word);
-    let mut at = 0;
-    for (range, tint) in tints(rest).filter(|(_, tint)| matches!(tint, Tint::Text | Tint::Number)) {
-        row.push(Tint::Plain, &rest[at..range.start]);
-        at = range.end;
-        row.push(tint, &rest[range]);
-    }
-    row.push(Tint::Plain, &rest[at..]);
+    let tint = match function.result(inst).and_then(|value| function.constant_of(value)) {
+        Some(Constant::Str(_) | Constant::Bytes(_)) => Tint::Text,
+        Some(_) => Tint::Number,
+        None => Tint::Plain,
+    };
+    row.push(tint, rest);
     row.number = Some(function.span(inst).line).filter(|&line| line != 0);
     row
 }

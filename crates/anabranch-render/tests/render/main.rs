@@ -3,5 +3,6 @@
 mod limits;
 mod outline;
 mod overlays;
+mod passes;
 mod statements;
 mod views;

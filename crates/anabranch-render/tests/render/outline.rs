@@ -28,11 +28,16 @@ pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
+fn with_note(row: &Value) -> String {
+    let note = row["note"].as_str().map(|note| format!(" ({note})"));
+    format!("{}{}", text(&row["text"]).trim(), note.unwrap_or_default())
+}
+
 /// A line for each box, sorted: its rows, then its edges, each to the first row of its target.
 pub(crate) fn outline(picture: &Picture) -> Vec<String> {
     let graph = json(picture);
     let describe = |node: &Value| {
-        let rows: Vec<_> = items(&node["rows"]).map(|row| text(&row["text"]).trim()).collect();
+        let rows: Vec<_> = items(&node["rows"]).map(with_note).collect();
         let mut edges: Vec<_> = (items(&graph["edges"]).filter(|edge| edge["from"] == node["id"]))
             .map(|edge| {
                 let target = &graph["nodes"][edge["to"].as_u64().unwrap() as usize];

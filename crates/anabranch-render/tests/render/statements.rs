@@ -146,10 +146,27 @@ fn unreachable_code_is_marked() {
 }
 
 #[test]
-fn a_loop_keeps_its_edge_when_a_pass_removes_its_body() {
-    let source = "def f(a):\n    for _ in a:\n        pass\n    return 1\n";
-    let graph = json(&picture(source, "cleanup,ssa,constants", |_| {}));
-    assert_eq!(items(&graph["edges"]).filter(|edge| edge["back"] == true).count(), 1);
+fn returns_that_share_a_finally_share_their_end() {
+    assert_draws(
+        "def f(a):\n    try:\n        if a: return 1\n        return 2\n    finally: g()\n",
+        "def f(a): [> try:]
+         try: | if a: [false> return 2] [raises> finally:] [true> return 1]
+         return 1 [> finally:]
+         return 2 [> finally:]
+         finally: | g() | return
+         finally: | g() | re-raise",
+    );
+}
+
+#[test]
+fn a_function_without_an_outline_gets_that_of_its_source() {
+    let module = anabranch_source::lower(FETCH, &Default::default()).unwrap();
+    let from_text = anabranch_ir::parse(&module.children()[0].to_string()).unwrap();
+    let source = anabranch_render::Source::new(FETCH);
+    let mut options = anabranch_render::Options::default();
+    options.source = Some(&source);
+    let drawn = anabranch_render::Picture::of_function(&from_text, &options).unwrap();
+    assert_eq!(outline(&drawn), outline(&picture(FETCH, "", |_| {})));
 }
 
 #[test]
@@ -205,7 +222,7 @@ fn the_wrong_source_gives_a_picture_and_no_panic() {
     let others = (0..FETCH.len()).map(|cut| FETCH[..cut].to_owned());
     let odd = ["é\n".repeat(12), "f'{\n\\".repeat(9), "@\n)]:;\\\n".repeat(6), "'é\\".to_owned()];
     for other in others.chain(odd) {
-        let source = anabranch_render::Source::new(&other);
+        let source = anabranch_render::Source::new(other.as_str());
         let mut options = anabranch_render::Options::default();
         options.source = Some(&source);
         let picture = anabranch_render::Picture::of_function(&module.children()[0], &options);

@@ -37,6 +37,16 @@ fn the_ir_view_folds_raising_operations_and_loses_no_block() {
 }
 
 #[test]
+fn blocks_on_the_unwind_edges_of_a_run_share_a_box() {
+    let boxes = |statements: usize| {
+        let body = "        x = g(x)\n".repeat(statements);
+        let source = format!("def f(x):\n    try:\n{body}    except E:\n        return x\n");
+        outline(&picture(&source, "ssa,out-of-ssa", |options| options.view = Some(View::Ir))).len()
+    };
+    assert_eq!(boxes(30), boxes(2));
+}
+
+#[test]
 fn the_dominator_tree() {
     assert_outline(
         &picture(DIAMOND, "", |options| options.view = Some(View::Dominators)),

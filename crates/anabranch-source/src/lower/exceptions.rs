@@ -1,6 +1,6 @@
 //! `try`, `except` and `finally`.
 
-use anabranch_ir::{Block, Constant, Op, Role, StatementKind, Value};
+use anabranch_ir::{Block, Constant, Op, Role, StatementKind, Suite, Value};
 use ruff_python_ast::{self as ast, ExceptHandler, Identifier};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
@@ -51,20 +51,20 @@ impl<'a> Lowerer<'a> {
         self.goto(&mut completed);
 
         let (exception, handling) = self.handle(handler, outer, keyword);
-        self.within(Enclosure::Handling(handling), |this| this.statements(body));
+        self.within(Enclosure::Handling(handling), |this| this.suite(Suite::Finally, body));
         self.pass_on(handling, exception);
         self.clean_up(handling);
 
         for Detour { exit, label, range } in detours.into_iter().filter(|it| it.label.is_used()) {
             let value = self.receive(label);
-            self.copy(body[0].range(), |this| this.statements(body));
+            self.copy(body[0].range(), |this| this.suite(Suite::Finally, body));
             if self.is_open() {
                 self.leave(exit, value, range);
             }
         }
         if completed.is_used() {
             self.enter(completed);
-            self.copy(body[0].range(), |this| this.statements(body));
+            self.copy(body[0].range(), |this| this.suite(Suite::Finally, body));
         }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Lowerer<'a> {
         self.try_body(statement, keyword);
         if !statement.orelse.is_empty() {
             self.frame.builder.set_handler(outer);
-            self.statements(&statement.orelse);
+            self.suite(Suite::Else, &statement.orelse);
         }
         let mut end = Label::default();
         self.goto(&mut end);

@@ -1,6 +1,6 @@
 //! `while` and `for`, and the back edges of every loop.
 
-use anabranch_ir::{Op, Role, Value};
+use anabranch_ir::{Op, Role, Suite, Value};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
         self.close_cycle(state.cycle, header);
         if !orelse.is_empty() {
             self.enter(done);
-            self.statements(orelse);
+            self.suite(Suite::Else, orelse);
         }
         self.enter(state.end);
     }

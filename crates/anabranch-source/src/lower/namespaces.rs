@@ -1,6 +1,6 @@
 //! The bodies of modules and classes, and the names that the compiler sets in them.
 
-use anabranch_ir::{Constant, Op, Role, TypeForm, Value};
+use anabranch_ir::{Constant, Op, Role, Suite, TypeForm, Value};
 use ruff_python_ast::{self as ast, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
@@ -113,7 +113,7 @@ impl<'a> Lowerer<'a> {
             self.implicit(start).emit(Op::SetupAnnotations, &[]);
         }
         if let Some(docstring) = literals::docstring(self.text, body, self.dialect) {
-            self.frame.statement = self.open_statement(&body[0]);
+            self.frame.statement = self.open_statement(&body[0], Suite::Body);
             self.frame.builder.start_statement();
             self.set_constant("__doc__", body[0].range(), Constant::Str(docstring));
             body = &body[1..];

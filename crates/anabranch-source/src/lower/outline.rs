@@ -1,6 +1,6 @@
 //! Records the statements and annotations of each function.
 
-use anabranch_ir::{Annotation, Statement, StatementId, StatementKind as Kind};
+use anabranch_ir::{Annotation, Statement, StatementId, StatementKind as Kind, Suite};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
@@ -9,15 +9,25 @@ use super::Lowerer;
 impl Lowerer<'_> {
     /// Records a statement, and makes it the parent of those that follow. Gives its own parent.
     #[inline]
-    pub(super) fn open_statement(&mut self, statement: &Stmt) -> Option<StatementId> {
+    pub(super) fn open_statement(&mut self, statement: &Stmt, suite: Suite) -> Option<StatementId> {
         let (kind, header_end) = classify(statement);
-        self.open_clause(kind, statement.range(), header_end)
+        self.open(kind, suite, statement.range(), header_end)
     }
 
-    /// The same, for any range of text.
+    /// The same, for an `elif`, `except` or `case` clause.
     pub(super) fn open_clause(
         &mut self,
         kind: Kind,
+        range: TextRange,
+        header_end: TextSize,
+    ) -> Option<StatementId> {
+        self.open(kind, Suite::Clauses, range, header_end)
+    }
+
+    fn open(
+        &mut self,
+        kind: Kind,
+        suite: Suite,
         range: TextRange,
         header_end: TextSize,
     ) -> Option<StatementId> {
@@ -27,16 +37,12 @@ impl Lowerer<'_> {
             false => self.lines.span(TextRange::new(range.start(), header_end)),
         };
         let statements = &mut self.frame.builder.function_mut().outline.statements;
-        let start = |statement: &Statement| (statement.span.line, statement.span.column);
-        let new = Statement::new(kind, span, header, parent);
-        // Statements are first lowered in the order of the source, so an earlier one is a copy.
+        let new = Statement::new(kind, span, header, parent, suite);
         let index = if statements.last().is_none_or(|last| start(last) < start(&new)) {
             statements.push(new);
             statements.len() - 1
         } else {
-            let index = statements.partition_point(|other| start(other) < start(&new));
-            statements[index].copies = statements[index].copies.saturating_add(1);
-            index
+            record_earlier(statements, new)
         };
         self.frame.statement = Some(StatementId::from_index(index));
         parent
@@ -56,6 +62,27 @@ impl Lowerer<'_> {
         let span = self.lines.span(annotation.range());
         self.function().outline.annotations.push(Annotation::new(span, target, is_evaluated));
     }
+}
+
+const fn start(statement: &Statement) -> (u32, u32) {
+    (statement.span.line, statement.span.column)
+}
+
+/// Records a statement that starts before the last, and gives its index. It is a copy, or part of
+/// an `except` clause, which is lowered after the `else` that follows it.
+#[cold]
+fn record_earlier(statements: &mut Vec<Statement>, new: Statement) -> usize {
+    let index = statements.partition_point(|other| start(other) < start(&new));
+    if start(&statements[index]) == start(&new) {
+        statements[index].copies = statements[index].copies.saturating_add(1);
+        return index;
+    }
+    let parents = statements[index..].iter_mut().filter_map(|later| later.parent.as_mut());
+    for parent in parents.filter(|parent| parent.index() >= index) {
+        *parent = StatementId::from_index(parent.index() + 1);
+    }
+    statements.insert(index, new);
+    index
 }
 
 /// A statement's kind, and the end of its header.

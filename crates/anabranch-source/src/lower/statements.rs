@@ -1,6 +1,6 @@
 //! Dispatches statements, and lowers the simple ones.
 
-use anabranch_ir::{Builtin, Constant, Op, Role, StatementKind};
+use anabranch_ir::{Builtin, Constant, Op, Role, StatementKind, Suite};
 use ruff_python_ast::{self as ast, Stmt};
 use ruff_text_size::Ranged;
 
@@ -11,14 +11,18 @@ use crate::stack;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statements(&mut self, body: &'a [Stmt]) {
+        self.suite(Suite::Body, body);
+    }
+
+    pub(super) fn suite(&mut self, suite: Suite, body: &'a [Stmt]) {
         if stack::is_low() {
-            return stack::grow(|| self.statements(body));
+            return stack::grow(|| self.suite(suite, body));
         }
         for statement in body {
             if self.fault.is_some() {
                 return;
             }
-            let parent = self.open_statement(statement);
+            let parent = self.open_statement(statement, suite);
             self.statement(statement);
             self.frame.statement = parent;
         }
@@ -95,7 +99,7 @@ impl<'a> Lowerer<'a> {
             }
         }
         if let Some((_, body, _)) = arm {
-            self.statements(body);
+            self.suite(Suite::Else, body);
         }
         self.enter(end);
     }

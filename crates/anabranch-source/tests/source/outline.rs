@@ -1,6 +1,6 @@
 //! What lowering records of the statements, and what is read from annotations and magics.
 
-use anabranch_ir::{Constant, SourceText};
+use anabranch_ir::{Constant, SourceText, Statement, Suite};
 use anabranch_source::{Options, TypeExpr, lower, parse_type, without_magics};
 
 const SOURCE: &str = "\
@@ -52,6 +52,28 @@ fn each_statement_is_recorded_once_with_its_parent_and_its_copies() {
     assert_eq!(starts, [1, 1, 1, 1, 1, 1, 1, 0, 1, 3, 0, 3, 1]);
     let annotation = f.outline.annotations[0];
     assert_eq!((source.get(annotation.span), annotation.is_evaluated), (Some("int"), false));
+}
+
+#[test]
+fn the_parts_of_a_statement_stay_in_order_however_they_are_lowered() {
+    let text = "try: a\nexcept E:\n if b: c\nelse:\n while d: e\n else: f\nfinally: g\n";
+    let (module, source) = (lower(text, &Options::default()).unwrap(), SourceText::new(text));
+    let header = |it: &Statement| source.get(it.header).unwrap();
+    let rows = module.outline.statements.iter().map(|it| {
+        (header(it), it.parent.map_or("", |id| header(module.statement(id))), it.suite, it.copies)
+    });
+    let expected = [
+        ("try", "", Suite::Body, 1),
+        ("a", "try", Suite::Body, 1),
+        ("except E", "try", Suite::Clauses, 1),
+        ("if b", "except E", Suite::Body, 1),
+        ("c", "if b", Suite::Body, 1),
+        ("while d", "try", Suite::Else, 1),
+        ("e", "while d", Suite::Body, 1),
+        ("f", "while d", Suite::Else, 1),
+        ("g", "try", Suite::Finally, 2),
+    ];
+    assert_eq!(rows.collect::<Vec<_>>(), expected);
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use anabranch_ir::Function;
 use anabranch_ir::analysis::{Fact, LineFacts, NamedAnalysis};
 use anabranch_ir::passes::Pipeline;
+use anabranch_ir::{Function, SourceText};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -50,7 +50,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let mut stdout = Stdout::new();
     match arguments.format {
         Format::Text => {
-            let source: Vec<_> = target.source.iter().flat_map(|text| text.lines()).collect();
+            let source = SourceText::new(target.source.as_deref().unwrap_or_default());
             for (index, function) in functions.into_iter().enumerate() {
                 let title = format!("{path}::{}: {analysis}", function.info.qualname);
                 stdout.write(format_args!(
@@ -67,7 +67,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     Ok(Status::Clean)
 }
 
-fn write_text(stdout: &mut Stdout, function: &Function, analysis: NamedAnalysis, source: &[&str]) {
+fn write_text(
+    stdout: &mut Stdout,
+    function: &Function,
+    analysis: NamedAnalysis,
+    source: &SourceText<'_>,
+) {
     let shown = own_lines(function, source);
     let width = shown.values().map(|text| text.width()).filter(|&it| it <= MAX_SOURCE_WIDTH).max();
     let write_row = |stdout: &mut Stdout, line: u32, text: &str, facts: &str| {
@@ -81,20 +86,22 @@ fn write_text(stdout: &mut Stdout, function: &Function, analysis: NamedAnalysis,
         if !stdout.is_open() {
             return;
         }
-        let line = line_facts.line;
-        while let Some((&plain, text)) = rest.next_if(|(other, _)| **other < line) {
-            write_row(stdout, plain, text, "");
+        let description = describe(function, &line_facts);
+        for line in line_facts.lines {
+            while let Some((&plain, text)) = rest.next_if(|(other, _)| **other < line) {
+                write_row(stdout, plain, text, "");
+            }
+            rest.next_if(|(other, _)| **other == line);
+            write_row(stdout, line, &source_line(source, line), &description);
         }
-        rest.next_if(|(other, _)| **other == line);
-        write_row(stdout, line, &source_line(source, line), &describe(function, &line_facts));
     }
     rest.for_each(|(&plain, text)| write_row(stdout, plain, text, ""));
 }
 
 /// The function's lines, but for blank ones and the bodies of nested functions.
-fn own_lines(function: &Function, source: &[&str]) -> BTreeMap<u32, String> {
+fn own_lines(function: &Function, source: &SourceText<'_>) -> BTreeMap<u32, String> {
     let extent = |function: &Function| -> RangeInclusive<u32> {
-        function.info.span.line..=function.info.span.end_line.min(source.len() as u32)
+        function.info.span.line..=function.info.span.end_line.min(source.line_starts().len() as u32)
     };
     let mut lines: BTreeSet<_> = extent(function).collect();
     for line in function.children().iter().flat_map(|child| extent(child).skip(1)) {
@@ -104,9 +111,8 @@ fn own_lines(function: &Function, source: &[&str]) -> BTreeMap<u32, String> {
     lines.filter(|(_, text)| !text.is_empty()).collect()
 }
 
-fn source_line(source: &[&str], line: u32) -> String {
-    let text = (line as usize).checked_sub(1).and_then(|index| source.get(index));
-    printable(&text.map_or("", |text| text.trim_end()).replace('\t', "    ")).into_owned()
+fn source_line(source: &SourceText<'_>, line: u32) -> String {
+    printable(&source.line(line).unwrap_or_default().trim_end().replace('\t', "    ")).into_owned()
 }
 
 fn describe(function: &Function, facts: &LineFacts) -> String {
@@ -140,11 +146,11 @@ struct DefinitionEntry {
 }
 
 #[derive(Serialize)]
-struct LineEntry {
+struct LineEntry<'a> {
     line: u32,
     reachable: bool,
-    before: BTreeSet<Entry>,
-    after: BTreeSet<Entry>,
+    before: &'a BTreeSet<Entry>,
+    after: &'a BTreeSet<Entry>,
 }
 
 impl Entry {
@@ -180,14 +186,19 @@ fn write_json(
             "{}\n {{\"name\":{name},\"line\":{line},\"lines\":[",
             comma(index)
         ));
-        for (index, facts) in analysis.run(function).by_line(function).enumerate() {
+        let mut written = 0;
+        for facts in analysis.run(function).by_line(function) {
             if !stdout.is_open() {
                 return Ok(());
             }
-            let [before, after] = [facts.before, facts.after]
+            let [before, after] = &[facts.before, facts.after]
                 .map(|facts| facts.iter().map(|fact| Entry::new(function, fact)).collect());
-            let entry = LineEntry { line: facts.line, reachable: facts.reachable, before, after };
-            stdout.write(format_args!("{}\n  {}", comma(index), serde_json::to_string(&entry)?));
+            for line in facts.lines {
+                let entry = LineEntry { line, reachable: facts.reachable, before, after };
+                let entry = serde_json::to_string(&entry)?;
+                stdout.write(format_args!("{}\n  {entry}", comma(written)));
+                written += 1;
+            }
         }
         stdout.write("]}");
     }
