@@ -11,6 +11,7 @@ on Python 3.8 and later.
 
 from __future__ import annotations
 
+import ast
 import gc
 import hashlib
 import inspect
@@ -47,6 +48,23 @@ def load(text):
         warnings.simplefilter("ignore", SyntaxWarning)  # `return` in `finally`, from 3.14.
         exec(compile(text, filename, "exec", dont_inherit=True), namespace)
     return namespace["f"]
+
+
+def with_statements(text, make):
+    """The program with ``make(number)`` before each statement of ``f`` itself."""
+    tree = ast.parse(text)
+    pending, count = [tree.body[0]], 0
+    while pending:
+        node = pending.pop()
+        pending += [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]
+        for suite in (getattr(node, field, []) for field in ("body", "orelse", "finalbody")):
+            old, suite[:] = suite[:], []
+            for statement in old:
+                suite += [*ast.parse(make(count)).body, statement]
+                count += 1
+                if not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                    pending.append(statement)
+    return ast.unparse(tree) + "\n"
 
 
 def behaviour(function, *, runs=6, lifetimes=False, tracebacks=False):

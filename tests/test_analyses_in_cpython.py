@@ -1,32 +1,15 @@
 """What the analyses say of random programs holds when CPython runs them."""
 
-import ast
 import sys
 
 import pytest
 
 import anabranch
 import random_programs
+from random_programs import with_statements
 
 SEEDS = range(120)
 VARIABLES = set(random_programs.VARIABLES)
-
-
-def with_statements(text, make):
-    """The program with ``make(number)`` before each statement of ``f`` itself."""
-    tree = ast.parse(text)
-    pending, count = [tree.body[0]], 0
-    while pending:
-        node = pending.pop()
-        pending += [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]
-        for suite in (getattr(node, field, []) for field in ("body", "orelse", "finalbody")):
-            old, suite[:] = suite[:], []
-            for statement in old:
-                suite += [*ast.parse(make(count)).body, statement]
-                count += 1
-                if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
-                    pending.append(statement)
-    return ast.unparse(tree) + "\n"
 
 
 def probed(seed, front):

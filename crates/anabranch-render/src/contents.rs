@@ -4,7 +4,7 @@ use crate::overlay::Overlay;
 use crate::picture::{Edge, Node, Picture};
 use crate::row::{Row, Tint};
 
-const MAX_COLUMNS: usize = 80;
+pub(crate) const MAX_COLUMNS: usize = 80;
 /// The most rows that one line of text may wrap to.
 const MAX_WRAPS: usize = 4;
 const MIN_FACT_COLUMNS: usize = 44;
@@ -16,16 +16,25 @@ pub(crate) struct Contents {
     /// What the overlay says, above the code.
     pub(crate) facts: Vec<Row>,
     pub(crate) code: Vec<Row>,
+    /// For each row of `code`, the node's row that it is a part of.
+    pub(crate) origins: Vec<usize>,
     /// The digits of the largest number in the margin.
     pub(crate) margin: usize,
 }
 
 impl Contents {
     pub(crate) fn of(picture: &Picture, node: &Node) -> Self {
-        let code: Vec<Row> = node.rows.iter().flat_map(|row| wrapped(row, MAX_COLUMNS)).collect();
+        Self::within(MAX_COLUMNS, picture, node)
+    }
+
+    pub(crate) fn within(columns: usize, picture: &Picture, node: &Node) -> Self {
+        let rows = node.rows.iter().zip(0..);
+        let parts =
+            rows.flat_map(|(row, at)| wrapped(row, columns).into_iter().map(move |it| (it, at)));
+        let (code, origins): (Vec<Row>, _) = parts.unzip();
         let largest = code.iter().filter_map(|row| row.number).max();
-        let mut contents =
-            Self { facts: Vec::new(), code, margin: largest.map_or(0, |n| n.to_string().len()) };
+        let margin = largest.map_or(0, |number| number.to_string().len());
+        let mut contents = Self { facts: Vec::new(), code, origins, margin };
         if let (Some(name), Some(Overlay { facts, .. })) = (picture.overlay, &node.facts) {
             let mut row = Row::new(Tint::Muted, &format!("{name}: "));
             row.push(Tint::Fact, &if facts.is_empty() { "∅".to_owned() } else { facts.join(", ") });

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use anabranch_graph::LoopForest;
 
-use crate::contents::{self, Contents};
+use crate::contents::{self, Contents, MAX_COLUMNS};
 use crate::error::Error;
-use crate::layout::{Point, layout};
+use crate::layout::{Layouts, Point};
 use crate::picture::{Edge, EdgeKind, Node, Picture, Shape};
 use crate::row::Row;
 
@@ -77,15 +77,28 @@ impl Picture {
 
 impl Drawing {
     pub(crate) fn of(picture: &Picture) -> Result<Self, Error> {
+        Self::within(MAX_COLUMNS, picture, &mut Layouts::default())
+    }
+
+    /// A drawing whose rows wrap at `columns`.
+    pub(crate) fn within(
+        columns: usize,
+        picture: &Picture,
+        layouts: &mut Layouts,
+    ) -> Result<Self, Error> {
         picture.check_size()?;
-        let mut frames: Vec<Frame> =
-            picture.nodes.iter().map(|node| Frame::new(picture, node)).collect();
+        let mut frames: Vec<Frame> = picture
+            .nodes
+            .iter()
+            .map(|node| Frame::new(node, Contents::within(columns, picture, node)))
+            .collect();
         let sizes: Vec<Point> = frames.iter().map(|frame| frame.size).collect();
         let captions: Vec<Option<Row>> = picture.edges.iter().map(contents::caption).collect();
         let label_sizes: Vec<Option<Point>> =
             captions.iter().map(|text| Some((label_width(text.as_ref()?), LABEL_HEIGHT))).collect();
-        let placed =
-            layout(&sizes, picture.entry, &picture.edges, &label_sizes).map_err(Error::Layout)?;
+        let placed = layouts
+            .get(&sizes, picture.entry, &picture.edges, &label_sizes)
+            .map_err(Error::Layout)?;
 
         let bounds = placed.bounds();
         let origin = (bounds.low.0.floor(), bounds.low.1.floor());
@@ -108,8 +121,7 @@ impl Drawing {
 }
 
 impl Frame {
-    fn new(picture: &Picture, node: &Node) -> Self {
-        let contents = Contents::of(picture, node);
+    fn new(node: &Node, contents: Contents) -> Self {
         let width = contents.columns().max(2) as f64 * COLUMN + 2.0 * PADDING.0;
         let height = facts_height(&contents) + contents.code.len().max(1) as f64 * ROW;
         // Even sizes put borders and centres alike on whole pixels.

@@ -49,7 +49,7 @@ pub(crate) enum Shape {
     End,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Edge {
     pub(crate) from: usize,
     pub(crate) to: usize,

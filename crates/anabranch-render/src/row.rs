@@ -97,7 +97,7 @@ impl Row {
         self.pieces.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// Breaks the row, at spaces where it can, into at most `most_rows` of at most `columns`.
+    /// Breaks the row, at spaces or else punctuation, into at most `most_rows` of at most `columns`.
     /// An ellipsis ends the last if text is left over.
     pub(crate) fn wrap(&self, columns: usize, most_rows: usize) -> Vec<Row> {
         let length: usize = self.pieces.iter().map(|(_, text)| text.len()).sum();
@@ -133,6 +133,11 @@ impl Row {
     }
 }
 
+/// The text as a [`Row`] shows it.
+pub(crate) fn printable(text: &str) -> String {
+    Row::new(Tint::Plain, text).text()
+}
+
 /// How many characters go on a row of `columns`, with room kept for an ellipsis if not all do.
 fn break_point(characters: &[(Tint, char)], columns: usize) -> usize {
     let fitting = |columns: usize| {
@@ -147,8 +152,10 @@ fn break_point(characters: &[(Tint, char)], columns: usize) -> usize {
         return characters.len();
     }
     let most = fitting(columns - 1);
-    match characters[..most].iter().rposition(|&(_, character)| character == ' ') {
-        Some(space) if space >= most / 2 => space + 1,
-        _ => most,
-    }
+    let after = |marks: &str| {
+        let at =
+            characters[..most].iter().rposition(|&(_, character)| marks.contains(character))?;
+        (at >= most / 2).then_some(at + 1)
+    };
+    after(" ").or_else(|| after("([{,.")).unwrap_or(most)
 }

@@ -125,11 +125,14 @@ impl<'a> Source<'a> {
         (span.line, span.end_line)
     }
 
-    /// Every line of the file.
-    pub(crate) fn listing(&self) -> impl Iterator<Item = Row> {
-        let lines = (1..).map_while(|number| self.text.line_range(number));
-        let lines = lines.filter(|line| line.start < self.text.as_str().len());
-        lines.map(|line| self.paint(Row::default(), line))
+    /// A whole line, if the file has it.
+    pub(crate) fn line(&self, number: u32) -> Option<Row> {
+        let line = self.text.line_range(number).filter(|it| it.start < self.text.as_str().len())?;
+        Some(self.paint(Row::default(), line))
+    }
+
+    pub(crate) fn line_count(&self) -> u32 {
+        self.lines_of(&(0..self.text.as_str().trim_end().len())).1
     }
 
     /// The lines of a range, numbered, and moved so that the first is `indent` spaces in.

@@ -1,55 +1,69 @@
-// Reads what src/explorer/data.rs wrote. Nothing else knows about its tables.
+// Reads what src/explorer/ wrote. Nothing else knows about its tables.
 
-const tables = JSON.parse(document.getElementById("data").textContent);
+/** The index, each file's source, then each function. A large report is never parsed whole. */
+const chunks = document.getElementById("data").textContent.split("\n");
+const parsed = [];
 
-export const { file, functions, findings, stages } = tables.main;
-export const { metrics } = tables;
-export const hasSource = tables.main.source !== null;
-
-const statementOfLine = new Map();
-for (const [first, last] of tables.main.longStatements) {
-  for (let line = first; line <= last; line++) statementOfLine.set(line, [first, last]);
+function chunk(index) {
+  parsed[index] ??= JSON.parse(chunks[index]);
+  return parsed[index];
 }
 
-/** The first and last line of the statement on a line. */
-export function statementLines(line) {
-  return statementOfLine.get(line) ?? [line, line];
+export const { title, isReport, metrics, stages, files, functions, findings } = chunk(0);
+
+function tablesOf(fn) {
+  return chunk(1 + files.length + fn);
 }
 
 /** A row is a list of `{tint, text}` and the source line in its margin, or 0. */
-function readRow(id, line) {
-  const pieces = tables.rows[id].map((piece) => ({
-    tint: piece[0] === "-" ? "" : piece[0],
-    text: piece.slice(1),
-  }));
-  return { pieces, line };
+function readRow(pieces, line) {
+  const read = (piece) => ({ tint: piece[0] === "-" ? "" : piece[0], text: piece.slice(1) });
+  return { pieces: pieces.map(read), line };
 }
 
-function readRows([ids, lines]) {
-  return tables.lists[ids].map((id, index) => readRow(id, tables.lists[lines][index]));
+function readRows({ rows, lists }, [ids, lines]) {
+  return lists[ids].map((id, index) => readRow(rows[id], lists[lines][index]));
 }
 
-export function sourceRows({ lines: [first, last] }) {
-  const ids = tables.main.source?.slice(first - 1, statementLines(last)[1]) ?? [];
-  return ids.map((id, index) => readRow(id, first + index));
+/** A function's source. One row without a line stands for each run that the page lacks. */
+export function sourceRows(fn) {
+  const { file, lines } = functions[fn];
+  const [text, rows] = [chunk(1 + file), []];
+  for (let line = lines[0]; line <= lines[1]; line++) {
+    if (line in text) rows.push(readRow(text[line], line));
+    else if (rows.at(-1)?.line) rows.push(readRow(["m    …"], 0));
+  }
+  return rows;
 }
 
-export function listingRows(stage) {
-  return stage.error ? [] : readRows(stage.listing);
+/** Gives the first and last line of the statement on a line of this function. */
+export function statementFinder(fn) {
+  const ranges = new Map();
+  for (const range of tablesOf(fn).main.longStatements) {
+    for (let line = range[0]; line <= range[1]; line++) ranges.set(line, range);
+  }
+  return (line) => ranges.get(line) ?? [line, line];
+}
+
+/** A stage's IR, its blocks with parameters, and by line what became of each statement. */
+export function readListing(fn, stage) {
+  const tables = tablesOf(fn);
+  const { error, listing, merges = [], notes = {} } = tables.main.stages[stage];
+  return { error, rows: error ? [] : readRows(tables, listing), merges, notes };
 }
 
 /** One view of a stage: `{error}`, or its nodes, edges and loops and the node of each IR row. */
-export function readGraph(stage, view) {
-  const panel = stage.error ? stage : stage[view];
+export function readGraph(fn, stage, view) {
+  const tables = tablesOf(fn);
+  const made = tables.main.stages[stage];
+  const panel = made.error ? made : made[view];
   if (panel.error) return { error: panel.error, nodes: [], edges: [], loops: [], nodeOfRow: [] };
   const [[width, height], frames, arrows, loops] = tables.drawings[panel.drawing];
   return {
     width,
     height,
     nodeOfRow: tables.lists[panel.nodeOfRow],
-    nodes: frames.map(([kind, [x, y], [width, height], radius, margin, rows, dominator, loop]) => {
-      return { kind, x, y, width, height, radius, margin, rows: readRows(rows), dominator, loop };
-    }),
+    nodes: frames.map((frame) => readNode(tables, frame)),
     edges: arrows.map(([kind, from, to, line, head, label]) => {
       return { kind, from, to, line, head, label };
     }),
@@ -57,14 +71,37 @@ export function readGraph(stage, view) {
   };
 }
 
-/** What holds around a line, if it has code that runs. */
-export function factsAt(fn, line) {
-  const lists = fn.facts?.[line];
+/** `subjects` has for each row the line of source, or the row of the IR, that it shows. */
+function readNode(tables, frame) {
+  const [kind, [x, y], [width, height], radius, margin, rows, subjects, dominator, loop] = frame;
+  const text = { margin, rows: readRows(tables, rows), subjects: tables.lists[subjects] };
+  return { kind, x, y, width, height, radius, ...text, dominator, loop };
+}
+
+/** The boxes that a finding's witness passes, if it is in this function and the view can tell. */
+export function pathOf(finding, fn, stage, view) {
+  return tablesOf(fn).main.paths[finding]?.[stage][view] ?? [];
+}
+
+export function linesThatMention(fn, name) {
+  const { mentions } = tablesOf(fn).main;
+  return Object.hasOwn(mentions, name) ? mentions[name] : [];
+}
+
+export function hasFacts(fn) {
+  return tablesOf(fn).main.facts !== null;
+}
+
+/** What holds around the statement on these lines, if it has code that runs. */
+export function factsAt(fn, [first, last]) {
+  const tables = tablesOf(fn);
+  let lists;
+  for (let line = first; line <= last; line++) lists ??= tables.main.facts[line];
   if (!lists) return null;
   const [liveBefore, liveAfter, reaching] = lists.map((list) =>
     tables.lists[list].map((id) => {
-      const [name, kind, line] = tables.facts[id];
-      return { name, kind, line };
+      const [name, definition] = tables.facts[id];
+      return { name, kind: definition?.[0], line: definition?.[1] };
     }),
   );
   return { liveBefore, liveAfter, reaching };

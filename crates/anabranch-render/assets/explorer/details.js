@@ -1,25 +1,11 @@
-// What is known about the selection: the open finding, facts, loops and dominators.
+// What is known about the selection: facts, loops and dominators, beside the open finding.
 
-import { factsAt, findings, functions, statementLines } from "./data.js";
-import { button, byId, html, prose, replaceContent } from "./dom.js";
-import {
-  dominatorsOf,
-  loopsAround,
-  selectedNodes,
-  selectLine,
-  selectNode,
-  showFunction,
-  state,
-} from "./state.js";
-
-function quiet(text) {
-  return html("span", { class: "quiet" }, text);
-}
-
-function entry(name, key, items, otherwise) {
-  const content = items.length > 0 ? items : quiet(otherwise);
-  return [html("dt", { class: key }, name), html("dd", { id: key }, content)];
-}
+import { factsAt, functions, hasFacts, stages } from "./data.js";
+import { button, byId, entry, html, replaceContent, scrollTo } from "./dom.js";
+import { mergeEntries } from "./merges.js";
+import { selectedNodes, selectLine, selectNode, showFunction, state } from "./state.js";
+import { headersOf, selectedStructure } from "./structure.js";
+import { findingCard } from "./witness.js";
 
 function lineLink(line, text = String(line)) {
   return button(
@@ -29,8 +15,10 @@ function lineLink(line, text = String(line)) {
 }
 
 function nodeLink(node) {
-  const [{ line, pieces }] = state.graph.nodes[node].rows;
-  const title = line ? `line ${line}` : pieces[0].text.split(/[ (:]/)[0];
+  const [{ line, pieces }] = state.flow.nodes[node].rows;
+  const [word] = pieces[0].text.split(/[ (:]/);
+  const isEnd = pieces[0].tint === "m" && word === "leave";
+  const title = line ? `${isEnd ? "end of" : "line"} ${line}` : word;
   return button({ class: "chip", click: () => selectNode(node) }, title);
 }
 
@@ -63,9 +51,10 @@ function definitionChips({ reaching, liveBefore }) {
 }
 
 function factEntries() {
-  const fn = functions[state.fn];
-  if (!fn.facts) return entry("Facts", "facts", [], "too many to show here; use anabranch flow");
-  const facts = factsAt(fn, state.line) ?? factsAt(fn, statementLines(state.line)[0]);
+  if (!hasFacts(state.fn)) {
+    return entry("Facts", "facts", [], "too many to show here; use anabranch flow");
+  }
+  const facts = factsAt(state.fn, state.statementLines(state.line));
   if (!facts) return entry("Facts", "facts", [], "none: no code of this function runs here");
   return [
     ...entry("Live before", "live-before", variableChips(facts.liveBefore), "nothing"),
@@ -74,46 +63,68 @@ function factEntries() {
   ];
 }
 
-function structureEntries(node) {
-  const dominators = dominatorsOf(node).map(nodeLink);
-  const headers = loopsAround(node).map((loop) => nodeLink(state.graph.loops[loop].header));
+/** What the passes so far have made of the selected statement. */
+function noteEntries() {
+  const [first, last] = state.statementLines(state.line);
+  const notes = [];
+  for (let line = first; line <= last; line++) notes.push(state.listing.notes[line] ?? []);
+  const items = notes.flat().map((note) => html("span", { class: "f" }, note));
+  return items.length > 0 ? entry(`After ${stages[state.stage]}`, "fate", items) : [];
+}
+
+function structureEntries() {
+  const structure = selectedStructure();
+  if (!structure) return [];
+  const dominators = structure.dominators.map(([node]) => nodeLink(node));
   return [
-    ...(state.view === "dominators" ? [] : entry("Inside loops", "loops", headers, "none")),
+    ...entry("Inside loops", "loops", structure.loopHeaders.map(nodeLink), "none"),
     ...entry("Dominators", "dominators", dominators, "none"),
   ];
 }
 
 /** The innermost function, nested in this one, that holds the selected line. */
 function nestedEntries() {
-  let found = null;
-  for (let id = state.fn + 1; functions[id]?.depth > functions[state.fn].depth; id++) {
-    const [first, last] = functions[id].lines;
-    if (first <= state.line && state.line <= last) found = id;
-  }
-  if (found === null) return [];
+  const { file, depth } = functions[state.fn];
+  const holdsLine = ({ lines: [first, last] }) => first <= state.line && state.line <= last;
+  const found = functions.findLastIndex(
+    (fn) => fn.file === file && fn.depth > depth && holdsLine(fn),
+  );
+  if (found < 0) return [];
   const click = () => showFunction(found, state.line);
   return entry("Open", "nested", [button({ class: "chip", click }, functions[found].qualname)]);
 }
 
+function selectionTitle() {
+  if (!state.line && state.row !== null) {
+    return state.listing.rows[state.row].pieces[0].text.match(/^block\d+/)?.[0] ?? "Instruction";
+  }
+  if (!state.line) return "Selection";
+  const [first, last] = state.statementLines(state.line);
+  return first === last ? `Line ${first}` : `Lines ${first}–${last}`;
+}
+
 function selectionCard() {
-  const [node] = selectedNodes();
   const entries = [
-    ...(state.line ? [...nestedEntries(), ...factEntries()] : []),
-    ...(node === undefined ? [] : structureEntries(node)),
+    mergeEntries(),
+    state.line ? [noteEntries(), nestedEntries(), factEntries()] : [],
+    structureEntries(),
   ];
-  const heading = html("h2", {}, state.line ? `Line ${state.line}` : "Selection");
+  const hasOldFacts = state.line > 0 && state.stage > 0;
+  const remark = hasOldFacts ? html("span", { class: "count" }, "facts before any pass") : [];
+  const heading = html("h2", {}, selectionTitle(), " ", remark);
   return html("div", { class: "card" }, heading, html("dl", {}, entries));
 }
 
 function overviewCard() {
-  const { loops, error } = state.graph;
-  const headers = loops.map((loop) => nodeLink(loop.header));
-  const hasLoops = !error && state.view !== "dominators";
+  const { loops, error } = state.flow;
+  const headers = headersOf([...loops.keys()])
+    .sort((a, b) => a - b)
+    .map(nodeLink);
   return html(
     "div",
     { class: "card" },
     html("h2", {}, "Overview"),
-    html("dl", {}, hasLoops ? entry("Loops", "loops", headers, "none") : []),
+    html("dl", {}, error ? [] : entry("Loops", "loops", headers, "none")),
     html(
       "p",
       { class: "quiet" },
@@ -122,31 +133,13 @@ function overviewCard() {
   );
 }
 
-function findingCard() {
-  const { rule, message, line, witness, related } = findings[state.finding];
-  const item = (mark, kind, note) =>
-    html(
-      "li",
-      {},
-      html("span", { class: kind }, mark),
-      html("span", {}, prose(note.message), " ", lineLink(note.line, `line ${note.line}`)),
-    );
-  return html(
-    "div",
-    { id: "finding", class: "card" },
-    html("h2", { class: "warning" }, rule),
-    html(
-      "ol",
-      {},
-      witness.map((note, index) => item(String(index + 1), "pin", note)),
-      item("!", "pin", { message, line }),
-      related.map((note) => item("·", "aside", note)),
-    ),
-  );
-}
-
-export function updateDetails() {
-  const hasSelection = state.line > 0 || selectedNodes().length > 0;
+export function updateDetails(changed) {
+  const hasSelection = state.line > 0 || state.row !== null || selectedNodes().length > 0;
+  const scrolled = changed.finding ? 0 : byId("finding")?.scrollTop;
   const finding = state.finding === null ? [] : [findingCard()];
   replaceContent(byId("details"), finding, hasSelection ? selectionCard() : overviewCard());
+  for (const card of finding) {
+    card.scrollTop = scrolled;
+    scrollTo(card, card.querySelector("[aria-current]"));
+  }
 }

@@ -10,7 +10,7 @@ function fill(element, attributes, children) {
     else element.setAttribute(name, value);
   }
   // One at a time: a long listing has more rows than a call can have arguments.
-  for (const child of children.flat()) element.append(child);
+  for (const child of children.flat(Number.POSITIVE_INFINITY)) element.append(child);
   return element;
 }
 
@@ -30,6 +30,27 @@ export function button(attributes, ...children) {
 export function replaceContent(element, ...children) {
   element.replaceChildren();
   fill(element, {}, children);
+}
+
+export function quiet(text) {
+  return html("span", { class: "quiet" }, text);
+}
+
+/** A term and its items, for a `dl`. */
+export function entry(name, key, items, otherwise) {
+  const content = items.length > 0 ? items : quiet(otherwise);
+  return [html("dt", { class: key }, name), html("dd", { id: key }, content)];
+}
+
+/** The text, with each `[start, end]` of `ranges`, which are in order, in a `mark`. */
+export function marked(text, ranges) {
+  let at = 0;
+  const parts = ranges.flatMap(([start, end]) => {
+    const before = text.slice(at, start);
+    at = end;
+    return [before, html("mark", {}, text.slice(start, end))];
+  });
+  return [...parts, text.slice(at)];
 }
 
 /** The pieces of a row, the tinted ones each in an element that `make` gives. */

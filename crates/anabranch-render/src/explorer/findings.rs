@@ -1,83 +1,60 @@
-//! The checker's findings, with each witness as a path through the graphs.
+//! The checker's findings, with the function in which the page shows each of their steps.
 
 use anabranch_check::{Finding, Note};
-use anabranch_ir::{Function, Span};
-use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::printable;
-use super::stages::{Outcome, Panel};
+use super::catalog::Catalog;
+use crate::row::printable;
 
-/// For the index of each function, those of its findings.
-pub(super) fn by_owner(
-    functions: &[&Function],
-    findings: &[Finding],
-) -> FxHashMap<usize, Vec<usize>> {
-    let mut by_name = FxHashMap::<_, Vec<_>>::default();
-    for (index, function) in functions.iter().enumerate() {
-        let info = &function.info;
-        let start = if info.span.is_known() { info.span } else { Span::of_line(info.first_line) };
-        by_name
-            .entry(info.qualname.as_str())
-            .or_default()
-            .push(((start.line, start.column), index));
-    }
-    let mut owned = FxHashMap::<_, Vec<_>>::default();
-    for (index, finding) in findings.iter().enumerate() {
-        // Several may share a name, as a property's accessors do: it is the last to have started.
-        let namesakes = by_name.get(finding.function.as_str()).into_iter().flatten();
-        let place = (finding.span.line, finding.span.column);
-        let started = namesakes.filter(|(start, _)| *start <= place).max();
-        if let Some(&(_, owner)) = started.filter(|&&(_, owner)| holds(functions[owner], finding)) {
-            owned.entry(owner).or_default().push(index);
+#[derive(Serialize)]
+pub(super) struct Located<'a> {
+    #[serde(skip)]
+    pub(super) finding: &'a Finding,
+    rule: &'static str,
+    /// The function that it is in.
+    pub(super) owner: usize,
+    /// The witness, and then the finding itself.
+    steps: Vec<Step>,
+    related: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    /// There is none if the page lacks that code.
+    #[serde(rename = "fn")]
+    function: Option<usize>,
+    line: u32,
+    message: String,
+}
+
+impl<'a> Located<'a> {
+    /// Gives nothing for a finding in a function that the catalog lacks.
+    pub(super) fn new(finding: &'a Finding, file: usize, catalog: &Catalog<'_>) -> Option<Self> {
+        let owner = catalog.owner(file, finding.span, |it| it.info.qualname == finding.function)?;
+        let step = |note: &Note| Step {
+            function: catalog.owner(file, note.span, |_| true),
+            line: note.span.line,
+            message: printable(&note.message),
+        };
+        let last = Step {
+            function: Some(owner),
+            line: finding.span.line,
+            message: printable(&finding.message),
+        };
+        let mut steps: Vec<Step> = finding.witness.iter().map(step).chain([last]).collect();
+        let mut related: Vec<Step> = finding.related.iter().map(step).collect();
+        // The graph around a lambda has a place for its steps too, and its own has none for others.
+        if steps.iter().any(|step| step.function != Some(owner)) {
+            for step in steps.iter_mut().chain(&mut related) {
+                step.function = step.function.map(|index| catalog.with_statements(index));
+            }
         }
+        Some(Self { finding, rule: finding.rule.name(), owner, steps, related })
     }
-    owned
-}
 
-/// The explorer may show only one of the namesakes.
-fn holds(function: &Function, finding: &Finding) -> bool {
-    let span = function.info.span;
-    !span.has_columns() || finding.span.line <= span.end_line
-}
-
-pub(super) fn describe(
-    finding: &Finding,
-    owner: usize,
-    function: &Function,
-    stage: &Outcome,
-) -> Value {
-    let notes = |notes: &[Note]| -> Value {
-        let note =
-            |note: &Note| json!({ "line": note.span.line, "message": printable(&note.message) });
-        notes.iter().map(note).collect()
-    };
-    let stage = stage.as_ref().ok();
-    let path = |panel: &Panel| path(finding, function, panel);
-    json!({
-        "rule": finding.rule.name(),
-        "message": printable(&finding.message),
-        "owner": owner,
-        "line": finding.span.line,
-        "witness": notes(&finding.witness),
-        "related": notes(&finding.related),
-        "paths": {
-            "statements": stage.and_then(|stage| stage.statements.as_ref()).map(path),
-            "blocks": stage.map(|stage| path(&stage.blocks)),
-        },
-    })
-}
-
-/// The nodes that the witness passes, up to the finding itself.
-fn path(finding: &Finding, function: &Function, panel: &Panel) -> Vec<usize> {
-    let blocks = finding.blocks.iter().filter(|block| block.index() < function.block_count());
-    let mut insts: Vec<_> = blocks.flat_map(|&block| function.insts(block)).collect();
-    if let Some(last) = insts.iter().rposition(|&&inst| function.span(inst) == finding.span) {
-        insts.truncate(last + 1);
+    /// Every function that it touches, to read or to renumber.
+    pub(super) fn functions(&mut self) -> impl Iterator<Item = &mut usize> {
+        let steps = self.steps.iter_mut().chain(&mut self.related);
+        steps.filter_map(|step| step.function.as_mut()).chain([&mut self.owner])
     }
-    let start = (!insts.is_empty()).then_some(panel.picture.entry);
-    let passed = insts.iter().filter_map(|inst| panel.node_of_inst[inst.index()]);
-    let mut nodes: Vec<usize> = start.into_iter().chain(passed).collect();
-    nodes.dedup();
-    nodes
 }

@@ -26,8 +26,37 @@ pub(crate) struct Layout {
     pub(crate) labels: Vec<Option<Rect>>,
 }
 
-/// Lays out boxes from the top down. `label_sizes` is by edge.
-pub(crate) fn layout(
+/// The layouts made so far. A function's pictures are much the same from pass to pass.
+#[derive(Default)]
+pub(crate) struct Layouts(Vec<(Problem, Layout)>);
+
+/// All that a layout depends on.
+#[derive(PartialEq)]
+struct Problem {
+    sizes: Vec<Point>,
+    entry: usize,
+    edges: Vec<Edge>,
+}
+
+impl Layouts {
+    /// Lays out boxes from the top down. `label_sizes` is by edge.
+    pub(crate) fn get(
+        &mut self,
+        sizes: &[Point],
+        entry: usize,
+        edges: &[Edge],
+        label_sizes: &[Option<Point>],
+    ) -> Result<&Layout, String> {
+        let problem = Problem { sizes: sizes.to_vec(), entry, edges: edges.to_vec() };
+        let index = self.0.iter().position(|(known, _)| *known == problem).unwrap_or(self.0.len());
+        if index == self.0.len() {
+            self.0.push((problem, layout(sizes, entry, edges, label_sizes)?));
+        }
+        Ok(&self.0[index].1)
+    }
+}
+
+fn layout(
     sizes: &[Point],
     entry: usize,
     edges: &[Edge],

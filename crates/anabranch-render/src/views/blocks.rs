@@ -1,6 +1,5 @@
 //! The IR view: blocks of instructions.
 
-use anabranch_graph::Graph;
 use anabranch_ir::{self as ir, Block, Constant, Function, Inst, Op, Printer};
 use rustc_hash::FxHashMap;
 
@@ -8,7 +7,8 @@ use super::chains::{chains, edges_between, visibility};
 use crate::picture::{Edge, EdgeKind, Node, leaves};
 use crate::row::{Row, Tint};
 
-/// Under a handler each operation that can raise ends a block. A run of those is one node.
+/// Under a handler each operation that can raise ends a block. A run of those is one node,
+/// and so are the pads of one handler.
 pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Edge>) {
     let graph = function.graph();
     let shown = if exceptions { &graph } else { &function.graph_without_exceptions() };
@@ -31,16 +31,18 @@ pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Ed
                 ir::EdgeKind::Unwind => continue,
             });
         }
-        if let [normal, unwind] = function.edges(block)
-            && unwind.kind == ir::EdgeKind::Unwind
-            && graph.predecessors(normal.target.index() as u32).len() == 1
-        {
-            next[block.index()] = Some(normal.target.index());
-        }
+        let is_alone = |target: &Block| graph.predecessors(target.index() as u32).len() == 1;
+        next[block.index()] = continuation(function, block).filter(is_alone).map(Block::index);
     }
 
-    let runs = chains(&next, |block| is_kept[block]);
-    let is_pad = gather_pads(function, &graph, &runs, &mut next);
+    let pads = pads(function);
+    let mut following = FxHashMap::default();
+    for (pad, catch) in
+        pads.iter().enumerate().rev().filter(|&(at, it)| it.is_some() && is_kept[at])
+    {
+        next[pad] = following.insert(catch, pad);
+    }
+    edges.retain(|edge| pads[edge.from].is_none() || pads[edge.to].is_none());
 
     let printer = Printer::new(function);
     let chains = chains(&next, |block| is_kept[block]);
@@ -53,7 +55,7 @@ pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Ed
                 node.insts.push(inst);
             }
         }
-        let entered = if is_pad[chain[0]] { chain } else { &chain[..1] };
+        let entered = if pads[chain[0]].is_some() { chain } else { &chain[..1] };
         let first = |&block: &usize| function.insts(Block::from_index(block)).first();
         node.entries.extend(entered.iter().filter_map(first));
         node.leaves = leaves(function, &node.insts);
@@ -63,32 +65,39 @@ pub(crate) fn build(function: &Function, exceptions: bool) -> (Vec<Node>, Vec<Ed
     (nodes.collect(), edges_between(&chains, &next, edges))
 }
 
-/// A pass may put a block on each unwind edge, to store or release something on the way to the
-/// handler. Chains those that lead from one run to one handler, and tells which blocks are such.
-fn gather_pads(
-    function: &Function,
-    graph: &Graph,
-    runs: &[Vec<usize>],
-    next: &mut [Option<usize>],
-) -> Vec<bool> {
-    let mut is_pad = vec![false; next.len()];
-    for run in runs {
-        let mut latest = FxHashMap::default();
-        let edges = run.iter().flat_map(|&block| function.edges(Block::from_index(block)));
-        for pad in edges.filter(|edge| edge.kind == ir::EdgeKind::Unwind).map(|edge| edge.target) {
-            if let [onward] = function.edges(pad)
-                && onward.kind == ir::EdgeKind::Next
-                && graph.predecessors(pad.index() as u32).len() == 1
-                && function.op(function.insts(pad)[0]) != Op::Catch
-            {
-                is_pad[pad.index()] = true;
-                if let Some(earlier) = latest.insert(onward.target, pad.index()) {
-                    next[earlier] = Some(pad.index());
-                }
-            }
+/// Where a block goes on that ends only because an operation can raise, or could before a pass.
+fn continuation(function: &Function, block: Block) -> Option<Block> {
+    let handler = function.handler(block);
+    match function.edges(block) {
+        [normal, unwind] if unwind.kind == ir::EdgeKind::Unwind => Some(normal.target),
+        [jump] if jump.kind == ir::EdgeKind::Next && handler.is_some() => {
+            Some(jump.target).filter(|&target| function.handler(target) == handler)
         }
+        _ => None,
     }
-    is_pad
+}
+
+/// Passes put blocks between unwind edges and their `catch`, to merge, store or release values:
+/// thousands for a long `try`. Gives each such pad the `catch` block that it leads to.
+fn pads(function: &Function) -> Vec<Option<Block>> {
+    let catches =
+        |block| function.insts(block).first().is_none_or(|&it| function.op(it) == Op::Catch);
+    let mut catch_of = vec![None; function.block_count()];
+    let mut trail = Vec::new();
+    let edges = function.blocks().flat_map(|block| function.edges(block));
+    for mut block in edges.filter(|it| it.kind == ir::EdgeKind::Unwind).map(|it| it.target) {
+        while let [jump] = function.edges(block)
+            && !catches(block)
+            && catch_of[block.index()].is_none()
+        {
+            catch_of[block.index()] = Some(block);
+            trail.push(block);
+            block = jump.target;
+        }
+        let catch = catch_of[block.index()].unwrap_or(block);
+        trail.drain(..).for_each(|pad| catch_of[pad.index()] = Some(catch));
+    }
+    catch_of
 }
 
 pub(crate) fn heading(printer: &Printer<'_>, block: Block) -> Row {

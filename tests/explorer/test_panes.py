@@ -1,107 +1,14 @@
-"""Drives the explorer in headless Chromium, from a local file."""
+"""The panes of the explorer, and what joins them."""
 
-import os
-import py_compile
 import re
-import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from reading import SHOP, boxes, lines, press, texts
 
 import anabranch
-from drawn import AWKWARD, ESCAPED_CONTROLS, MARKUP, command, ladder
-
-SHOP = """\
-def total(items, limit):
-    result = 0
-    for item in items:
-        if item < limit:
-            result += item
-    return result
-
-
-class Cart:
-    def rate(self, mode):
-        if mode:
-            rate = 2
-        else:
-            print(mode)
-        return rate
-
-    def close(self):
-        try:
-            self.flush()
-        finally:
-            self.file.close()
-"""
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")
-    assert path, "these tests need chromium on PATH"
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=path, args=OFFLINE, chromium_sandbox=not is_root
-        )
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must log nothing and ask for nothing but local files."""
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
-    complaints = []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("request", lambda it: it.url.startswith("file:") or complaints.append(it.url))
-    yield page
-    page.close()
-    assert complaints == []
-
-
-@pytest.fixture
-def explore(page, tmp_path):
-    def explore(text, function="", *options, name="shop.py"):
-        (tmp_path / "shop.py").write_text(text, encoding="utf-8")
-        if name == "shop.pyc":
-            py_compile.compile(tmp_path / "shop.py", tmp_path / name)
-        result = command("explore", name, "-o", "out.html", *options, cwd=tmp_path)
-        assert (result.returncode, result.stderr) == (0, "")
-        page.goto(f"{(tmp_path / 'out.html').as_uri()}#{function}")
-
-    return explore
-
-
-def texts(page, selector):
-    return [text.strip() for text in page.locator(selector).all_text_contents()]
-
-
-def lines(page, selector):
-    return {int(it.get_attribute("data-line")) for it in page.locator(selector).all()}
-
-
-def boxes(page, kind):
-    """The first line of each box of this class."""
-    found = page.locator(f".node.{kind}").all()
-    return sorted(int(box.locator(".number").first.text_content()) for box in found)
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
+from drawn import AWKWARD, ESCAPED_CONTROLS, MARKUP, ladder
 
 
 def test_selecting_in_one_pane_marks_the_others(page, explore):
@@ -161,7 +68,7 @@ def test_search(page, explore):
     explore(SHOP, "total")
     press(page, "/")
     page.keyboard.type("cart CLO")
-    assert texts(page, "#functions .item:visible .name") == ["Cart.close"]
+    assert texts(page, "#functions .item:visible .name") == ["close"]
     press(page, "Enter")
     expect(page.locator("#title")).to_have_text("Cart.close")
     page.reload()
@@ -175,7 +82,7 @@ def test_the_witness_is_drawn_on_the_graph(page, explore):
     expect(page.locator("#finding")).to_contain_text("possibly-unbound")
     assert boxes(page, "witness") == [10, 11, 14, 15]
     assert texts(page, ".label.witness") == ["false"]
-    assert texts(page, "#graph .pin") == ["1", "!"]
+    assert texts(page, "#graph .pin text") == ["1", "!"]
     press(page, "Escape")
     assert boxes(page, "witness") == []
 
@@ -232,6 +139,8 @@ def test_pan_zoom_and_splitters(page, explore):
     )
 
 
+# Playwright cannot change the scheme that Firefox prefers.
+@pytest.mark.parametrize("page", ["chromium"], indirect=True)
 def test_light_and_dark(page, explore):
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -249,7 +158,8 @@ def test_text_stays_text(page, explore):
     explore(AWKWARD)
     for pane in ["#source", "#graph"]:
         for text in [*MARKUP, ESCAPED_CONTROLS, "函数"]:
-            assert text in page.text_content(pane)
+            # A box wraps a long row at a space.
+            assert "".join(text.split()) in "".join(page.text_content(pane).split())
     assert MARKUP[0] in page.text_content("#ir")
     assert page.evaluate("[window.broken, document.scripts.length]") == [None, 2]
 
