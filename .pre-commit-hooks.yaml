@@ -1,7 +1,7 @@
 - id: anabranch
   name: anabranch check
-  description: Report unbound variables and dead code, each with the path that causes it.
+  description: Report bugs and dead code, each with the path that causes it.
   entry: anabranch check --force-exclude
   language: python
-  types: [python]
+  types_or: [python, pyi, jupyter]
   require_serial: true

@@ -11,6 +11,7 @@ from measuring import ANABRANCH, Command, library_copy, measure, print_table, ra
 
 ONE_THREAD = {"RAYON_NUM_THREADS": "1"}
 ROUNDS = 15
+TWO_RULES_OFF = "--ignore=none-dereference,changed-while-iterating"
 
 
 def check(folder: Path, *flags: str, threads: int = 1) -> list[str | Path]:
@@ -19,8 +20,8 @@ def check(folder: Path, *flags: str, threads: int = 1) -> list[str | Path]:
 
 def check_beside_ruff(folder: Path) -> None:
     ruff = [tool("ruff"), "check", "-q", "--isolated", "--no-cache", "--select=F821,F841", folder]
-    peer, ours, unsearched, threaded = race(
-        [ruff, check(folder), check(folder, "--no-path-search"), check(folder, threads=2)],
+    peer, ours, fewer_rules, threaded = race(
+        [ruff, check(folder), check(folder, TWO_RULES_OFF), check(folder, threads=2)],
         ROUNDS,
         ONE_THREAD,
     )
@@ -29,7 +30,7 @@ def check_beside_ruff(folder: Path) -> None:
     rows = [
         ("Ruff, F821 and F841", peer, ""),
         ("`check`", ours, f"{ours.cpu / peer.cpu:.2f}x Ruff's CPU"),
-        ("without the path search", unsearched, f"it adds {ours.cpu / unsearched.cpu - 1:.0%}"),
+        ("without two rules", fewer_rules, f"they add {ours.cpu / fewer_rules.cpu - 1:.0%}"),
         ("on two threads", threaded, f"{ours.wall / threaded.wall:.2f}x the speed of one"),
         ("on ten copies", tenfold, f"{tenfold.memory / ours.memory:.2f}x the memory of one"),
     ]

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 
 HEADER = [
     "from contextlib import suppress",
-    "def f(a, b, n, xs, use, ask, shuffle):",
-    "    p, q, k = False, None, 0",
+    "def grow(items): items.append(0)",
+    "def drop(table): table.popitem()",
+    "def f(a, b, n, xs, it, use, ask, shuffle):",
+    "    p, q, k, d = False, None, 0, {1: 1, 2: 2}",
 ]
 VARIABLES = "uvw"
 INPUTS = list(itertools.product([False, True], [None, 0, 1], [-1, 0, 1, 2], [0, 1, 2]))
@@ -32,11 +34,14 @@ UPDATES = [
 APPROXIMATED = [
     *["k += 1", "k -= 1", "n = n - 1", "xs.append(0)", "xs.clear()", "xs = xs[1:]", "q = xs"],
     *["xs = []", "xs += [1]", "xs = list(xs)", "shuffle(q)", "q = [xs]", "b = n % 2"],
+    *["grow(xs)", "q = xs.append; q(0)", "next(it, None)", "sum(it)", "it = iter(xs)", "xs = it"],
 ]
 LOOPS = [
     *["for i in xs", "for i in range(n)", "for i in range(2)", "for k, i in enumerate(xs)"],
     *["for k in range(n)", "for q in (None, 1)", "for u in xs", "while ask()"],
 ]
+ITERATOR_TESTS = ["it", "any(it)", "next(it, None) is None"]
+RESIZINGS = ["d.popitem()", "d.clear()", "d[object()] = 0", "drop(d)", "e.popitem()"]
 
 
 class Writer:
@@ -45,7 +50,8 @@ class Writer:
         self.exact = exact
         self.lines = list(HEADER)
         # A program keeps to a few tests, so that it repeats them.
-        self.tests = self.random.sample(TESTS, 4)
+        self.tests = self.random.sample(TESTS if exact else TESTS + ITERATOR_TESTS, 4)
+        self.loops = LOOPS if exact else [*LOOPS, "for i in it"]
         self.variables = VARIABLES[: self.random.randint(1, 3)]
         self.has_closure = False
 
@@ -99,7 +105,7 @@ class Writer:
             if chance():
                 clause("else")
         elif roll < 0.8:
-            clause(self.random.choice(LOOPS), in_loop=True)
+            clause(self.random.choice(self.loops), in_loop=True)
             if chance():
                 clause("else")
         elif roll < 0.95:
@@ -118,7 +124,7 @@ class Writer:
     def write(self) -> str:
         if self.random.random() < 0.25:
             self.line(1, "def g():")
-            self.line(2, "nonlocal u, v, w, p, q, k, a, b, n, xs")
+            self.line(2, "nonlocal u, v, w, p, q, k, a, b, n, xs, it")
             self.compound(2, in_loop=False)
             self.has_closure = True
         self.block(1, in_loop=False)
@@ -127,6 +133,36 @@ class Writer:
             self.line(2, f"use({variable})")
         self.line(1, "u = v = w = None")
         return "\n".join(self.lines) + "\n"
+
+
+class ValueWriter(Writer):
+    """Its programs use `q`, which may be `None`, and change `d` in loops over it."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed, exact=True)
+        self.tests = [*self.tests[:3], self.random.choice(["q", "q is None", "q is not None"])]
+        self.loops = [*LOOPS[:6], "for i in d", "for i, j in d.items()", "for i in enumerate(e)"]
+
+    def simple(self, in_loop: bool, is_nested: bool) -> str:
+        roll = self.random.random()
+        if roll < 0.3:
+            return self.random.choice(["use(q.real)", "use(q + 1)", "use(q < 2)"])
+        if roll < 0.5:
+            return self.random.choice(["q = None", "q = 1", "q = 2", "q = 1 if a else None"])
+        if roll < 0.65 and is_nested:
+            return self.random.choice(RESIZINGS)
+        if roll < 0.8 and is_nested:
+            return self.random.choice(["return", *["break", "continue"] * in_loop])
+        return self.random.choice(["p = True", f"p = {self.test()}", "k = 1", "a = ask()"])
+
+    def write(self) -> str:
+        self.line(1, "e = d")
+        self.block(1, in_loop=False)
+        return "\n".join(self.lines) + "\n"
+
+
+def generate_values(seed: int) -> str:
+    return ValueWriter(seed).write()
 
 
 def generate(seed: int, *, exact: bool = False) -> str:
@@ -172,9 +208,13 @@ class Run:
     def loop(self, line: int, items) -> Iterator[object]:
         count = 0
         # A loop that appends to its own list has to end too.
-        for count, item in enumerate(itertools.islice(items, 6), 1):
-            self.events.append(("loop", line, "first" if count == 1 else "again"))
-            yield item
+        try:
+            for count, item in enumerate(itertools.islice(items, 6), 1):
+                self.events.append(("loop", line, "first" if count == 1 else "again"))
+                yield item
+        except RuntimeError:
+            self.events.append(("resized", line))
+            raise
         self.events.append(("loop", line, "ends" if count else "zero"))
 
 
@@ -201,6 +241,8 @@ class Instrument(ast.NodeTransformer):
             return self.call("call", node.lineno, self.is_protected, node.func, *node.args)
         if isinstance(node, ast.BoolOp):
             return self.leaves(node)
+        if getattr(node, "name", None) in ("grow", "drop"):
+            return node
         if not isinstance(node, ast.stmt) or isinstance(node, ast.Nonlocal | ast.ImportFrom):
             return self.generic_visit(node)
         outside = self.is_protected
@@ -219,7 +261,9 @@ class Instrument(ast.NodeTransformer):
             after = ast.parse(f"{self.spoiled[1]} = 'spoiled'").body
         if isinstance(node, ast.Expr | ast.Delete) and "g()" not in ast.unparse(node):
             note = f"run.events.append(('unbound', {node.lineno}))"
-            watched = ast.parse(f"try: pass\nexcept NameError: {note}; raise").body[0]
+            clauses = f"except NameError: {note}; raise\nexcept (AttributeError, TypeError): "
+            watched = ast.parse(f"try: pass\n{clauses}{note.replace('unbound', 'none')}; raise")
+            watched = watched.body[0]
             watched.body, watched.lineno = [node], node.lineno
             node = watched
         return [*ast.parse(f"run.events.append(('line', {node.lineno}))").body, node, *after]
@@ -239,7 +283,9 @@ def runs(
         while pending:
             run = namespace["run"] = Run(pending.pop())
             with contextlib.suppress(Exception):
-                namespace["f"](a, b, n, [0] * length, run.use, run.ask, run.shuffle)
+                namespace["f"](
+                    a, b, n, [0] * length, iter([1] * (n or 0)), run.use, run.ask, run.shuffle
+                )
             yield run.events
             # Three departures from the default answers reach what small programs can do.
             if sum(map(bool, run.choices)) < 3:

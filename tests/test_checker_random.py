@@ -8,7 +8,8 @@ from collections import Counter
 
 import pytest
 
-from checker_programs import ALL_INPUTS, generate, runs
+import checker_modules
+from checker_programs import ALL_INPUTS, RESIZINGS, generate, generate_values, runs
 
 SEEDS = range(int(os.environ.get("CHECKER_SEEDS", 150)))
 COMMAND = (
@@ -23,12 +24,12 @@ LOOP_NOTES = {
 }
 
 
-def checked(folder, **options):
+def checked(folder, generate=generate, **options):
     """Each program with its findings."""
     programs = {f"seed_{seed}.py": (generate(seed, **options), []) for seed in SEEDS}
     for name, (source, _) in programs.items():
         (folder / name).write_text(source)
-    arguments = ["check", "--exit-zero", "--output-format=json", "."]
+    arguments = ["check", "--exit-zero", "--level=hint", "--output-format=json", "."]
     output = subprocess.check_output([*COMMAND, *arguments], cwd=folder)
     for finding in json.loads(output):
         programs[os.path.basename(finding["path"])][1].append(finding)
@@ -55,6 +56,38 @@ def test_every_error_that_happens_is_reported(programs):
         assert failed <= lines(findings, *UNBOUND), source
         errors += len(failed)
     assert errors > len(SEEDS)
+
+
+def test_every_failure_of_a_global_is_reported(tmp_path):
+    errors = 0
+    for source, findings in checked(tmp_path, checker_modules.generate):
+        failed = checker_modules.failures(source)
+        assert failed <= lines(findings, *UNBOUND, "undefined-name"), source
+        errors += len(failed)
+    assert errors > len(SEEDS) / 2
+
+
+def test_every_use_of_none_and_every_change_in_a_loop_is_reported(tmp_path):
+    outcomes = Counter()
+    for source, findings in checked(tmp_path, generate_values):
+        text, all_runs = source.splitlines(), list(runs(source, inputs=ALL_INPUTS))
+        for run in all_runs:
+            for index, (kind, line, *_) in enumerate(run):
+                if kind == "none" and "use(q" in text[line - 1]:
+                    assert line in lines(findings, "none-dereference"), source
+                elif kind == "resized":
+                    before = [event[1] for event in run[:index] if event[0] == "line"]
+                    changes = {number for number in before if text[number - 1].strip() in RESIZINGS}
+                    assert changes & lines(findings, "changed-while-iterating"), source
+                outcomes[kind] += 1
+        # The search does not count the items that a dict loses one by one.
+        is_exact = not any("popitem" in line or "drop" in line for line in text[3:])
+        for finding in findings if is_exact else ():
+            if finding["rule"] == "none-dereference" and finding["level"] != "hint":
+                events = expected_events(finding, "none")
+                assert not events or any(follows(run, events) for run in all_runs), source
+                outcomes["replayed"] += bool(events)
+    assert min(outcomes["none"], outcomes["resized"], outcomes["replayed"]) > len(SEEDS) / 10
 
 
 def test_a_read_called_unbound_never_succeeds(programs):
@@ -90,7 +123,7 @@ def test_the_value_of_a_dead_store_changes_nothing(programs):
     assert claims > len(SEEDS) / 20
 
 
-def expected_events(finding):
+def expected_events(finding, failure="unbound"):
     """What a run that follows a witness does, or `None` if the inputs cannot bring it about."""
     # A closure is also checked on its own, for callers that this program may not have.
     is_called = any("nested code runs" in note["message"] for note in finding["witness"])
@@ -112,7 +145,7 @@ def expected_events(finding):
             return None
         elif message in ("deleted here", "an exception is raised here"):
             events.append(("line", line))
-    return [*events, ("unbound", finding["line"])]
+    return [*events, (failure, finding["line"])]
 
 
 def follows(run, expected):
@@ -125,6 +158,7 @@ def test_witnesses_replay(tmp_path):
     for source, findings in checked(tmp_path, exact=True):
         doubts = [finding for finding in findings if finding["rule"] == "possibly-unbound"]
         assert all(finding["witness"] for finding in doubts), source
+        doubts = [finding for finding in doubts if finding["level"] != "hint"]
         pending = [events for events in map(expected_events, doubts) if events]
         outcomes["out of reach"] += len(doubts) - len(pending)
         outcomes["replayed"] += len(pending)

@@ -36,6 +36,22 @@ def check(
     no_return: Sequence[str] | None = None,
     swallowing_managers: Sequence[str] | None = None,
 ) -> list[Finding]: ...
+def check_paths(
+    paths: str | PathLike[str] | Iterable[str | PathLike[str]],
+    *,
+    level: Literal["error", "warning", "hint"] | None = None,
+    select: Sequence[str] | None = None,
+    extend_select: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    force_exclude: bool = False,
+    baseline: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
+    isolated: bool = False,
+    python: str | PathLike[str] | None = None,
+    python_version: str | None = None,
+    threads: int | None = None,
+) -> list[Finding]: ...
 def _run_command(arguments: Sequence[str]) -> int: ...
 def _set_handled(exception: BaseException | None) -> BaseException | None: ...
 

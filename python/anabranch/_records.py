@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from anabranch._native import Block, Instruction, Span, Value, Variable
@@ -51,6 +51,11 @@ class Note:
 
     span: Span
     message: str
+    path: str | None = None
+    """The file of the span, if it is not that of the finding."""
+    unproven: bool = False
+    """Whether it is a step that nothing in the code suggests, which makes the finding a hint."""
+    cell: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +73,22 @@ class Finding:
     witness: tuple[Note, ...]
     """The decisions that lead to it, in the order in which they are taken."""
     related: tuple[Note, ...]
+    level: Literal["error", "warning", "hint"] = "warning"
+    cell: int | None = None
+    """In a notebook, the number of the cell in which the span's lines count."""
 
     def __str__(self) -> str:
         return f"{self.filename}:{self.span.line}: {self.rule}: {self.message}"
+
+
+def _restore(record: Note | Finding, state: list[object]) -> None:
+    """Unpickles a record. One from an earlier release lacks the last fields."""
+    for index, known in enumerate(fields(record)):
+        object.__setattr__(
+            record, known.name, state[index] if index < len(state) else known.default
+        )
+
+
+# On Python 3.10 `dataclass` would replace a method of this name in the class's body.
+for _record in (Note, Finding):
+    setattr(_record, "__setstate__", _restore)  # noqa: B010

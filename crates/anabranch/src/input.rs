@@ -1,12 +1,9 @@
 //! A file's bytes, and the front end that reads them.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anabranch_ir::{Function, PythonVersion};
-use anabranch_source::limits::FILE_BYTES;
 
 use crate::error::Error;
 
@@ -18,21 +15,9 @@ pub(crate) struct Input {
 
 impl Input {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        let bytes =
-            File::open(path).and_then(|file| read_within_limit(&file, file.metadata()?.len()));
-        Self::new(path, bytes)
-    }
-
-    pub(crate) fn from_stdin(name: &Path) -> Result<Self, Error> {
-        Self::new(name, read_within_limit(io::stdin().lock(), 0))
-    }
-
-    fn new(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<Self, Error> {
-        let path = path.to_owned();
-        match bytes {
-            Ok(bytes) => Ok(Self { path, bytes }),
-            Err(cause) => Err(Error::Read { path, cause }),
-        }
+        let bytes = anabranch_project::read_file(path)
+            .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+        Ok(Self { path: path.to_owned(), bytes })
     }
 
     pub(crate) fn is_bytecode(&self) -> bool {
@@ -65,17 +50,4 @@ pub(crate) fn lower(
     (options.filename, options.python_version) = (&filename, python_version);
     anabranch_source::lower(text, &options)
         .map_err(|cause| Error::Source { path: path.to_owned(), cause })
-}
-
-/// A pipe declares no size, so what arrives is counted too.
-fn read_within_limit(reader: impl Read, declared_size: u64) -> io::Result<Vec<u8>> {
-    let limit = FILE_BYTES as u64;
-    if declared_size <= limit {
-        let mut bytes = Vec::with_capacity(declared_size as usize + 1);
-        if reader.take(limit + 1).read_to_end(&mut bytes)? <= FILE_BYTES {
-            return Ok(bytes);
-        }
-    }
-    let message = format!("the file is larger than the limit of {} MiB", limit >> 20);
-    Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }

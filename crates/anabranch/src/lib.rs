@@ -26,6 +26,7 @@ pub use anabranch_emit as emit;
 pub use anabranch_graph as graph;
 pub use anabranch_ir as ir;
 pub use anabranch_ir::{Function, PythonVersion};
+pub use anabranch_project as project;
 pub use anabranch_render as render;
 pub use anabranch_source as source;
 pub use error::Error;

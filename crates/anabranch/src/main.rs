@@ -6,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    anabranch::cli::run(std::env::args_os()).into()
+    anabranch::cli::run(wild::args_os()).into()
 }

@@ -1,55 +1,90 @@
-//! The rules, each with its explanation.
+//! The rules. Each picks candidates from a function's data flow, and hands the search a goal for
+//! those that paths decide.
 
-pub(crate) mod dead_store;
-pub(crate) mod unbound;
-pub(crate) mod undefined_name;
-pub(crate) mod unreachable;
-pub(crate) mod unused;
+mod annotations;
+mod callers;
+mod changed_while_iterating;
+mod dead_store;
+mod exports;
+mod file;
+mod globals;
+mod none_dereference;
+mod probes;
+mod resizings;
+mod unbound;
+mod unreachable;
+mod unused;
 
-use anabranch_ir::{Front, Function, FunctionKind, Inst};
+use std::cell::OnceCell;
 
-use crate::finding::Finding;
-use crate::flow::Flow;
-use crate::module::{Module, ScopeId};
-use crate::routes::Exits;
-use crate::rule::Rule;
+use anabranch_ir::{Front, FunctionKind, blame};
 
-/// The function being checked.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'m, 'a> {
-    pub(crate) module: &'m Module<'a>,
-    pub(crate) scope: ScopeId,
-    pub(crate) function: &'a Function,
+use self::file::{File, Subject};
+use crate::flow::{Exits, Flow};
+use crate::report::{Finding, Rule};
+use crate::search::starts_unbound;
+use crate::summaries::Resolver;
+
+type Check = fn(&Subject, &mut Vec<Finding>);
+
+/// What a check needs before it can run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Needs {
+    /// Any code, a stub's too.
+    Names,
+    /// Code that runs.
+    Paths,
+    /// Code that runs, as its author wrote it.
+    Source,
+    /// The source of a function, and the liveness of its variables.
+    Liveness,
 }
 
-impl Subject<'_, '_> {
-    fn finding(self, rule: Rule, inst: Inst, name: &str, message: String) -> Finding {
-        Finding::new(rule, self.function, self.function.span(inst), name, message)
-    }
-}
+const UNBOUND: &[Rule] = &[Rule::Unbound, Rule::PossiblyUnbound, Rule::UndefinedName];
 
-/// Runs the selected rules on one function. `flow` only lends its buffers.
-pub(crate) fn check(subject: Subject, flow: &mut Flow, findings: &mut Vec<Finding>) {
-    let function = subject.function;
-    let wants =
-        |rules: &[Rule]| rules.iter().any(|&rule| subject.module.settings.rules.contains(rule));
-    flow.scan(subject.module, function, |block| Exits::all(function, block));
-    if wants(&[Rule::UndefinedName]) {
-        undefined_name::check(subject, flow, findings);
+const CHECKS: &[(Check, Needs, &[Rule])] = &[
+    (globals::check, Needs::Names, UNBOUND),
+    (annotations::check, Needs::Names, &[Rule::UndefinedName]),
+    (exports::check, Needs::Names, &[Rule::UndefinedName]),
+    (unbound::check, Needs::Paths, UNBOUND),
+    (none_dereference::check, Needs::Paths, &[Rule::NoneDereference]),
+    (changed_while_iterating::check, Needs::Paths, &[Rule::ChangedWhileIterating]),
+    (unreachable::check, Needs::Source, &[Rule::Unreachable]),
+    (unused::check, Needs::Liveness, &[Rule::UnusedVariable, Rule::UnusedArgument]),
+    (dead_store::check, Needs::Liveness, &[Rule::DeadStore]),
+];
+
+/// Runs the selected rules on every function of a file.
+pub(crate) fn check(resolver: &Resolver) -> Vec<Finding> {
+    let contexts: Vec<_> = resolver.scopes.ids().map(|_| OnceCell::new()).collect();
+    let file = File::new(resolver, &contexts);
+    let is_selected = |check: &&(_, _, &[Rule])| {
+        check.2.iter().any(|&rule| resolver.settings.rules.contains(rule))
+    };
+    let checks: Vec<_> = CHECKS.iter().filter(is_selected).collect();
+    let (mut flow, mut findings) = (Flow::default(), Vec::new());
+    for scope in resolver.scopes.ids() {
+        let function = resolver.scopes.function(scope);
+        let runs = !file.is_stub && function.info.kind != FunctionKind::Annotation;
+        let is_source = runs && function.info.front != Front::Bytecode;
+        let has_locals = is_source
+            && function.info.kind == FunctionKind::Function
+            && function.variable_count() > 0;
+        blame::working_on(function, || {
+            flow.scan(function, |block| Exits::all(function, block));
+            flow.solve_bindings(function, |accesses, slot| {
+                starts_unbound(function, accesses, slot)
+            });
+            if has_locals {
+                flow.solve_liveness(function);
+            }
+            let subject = Subject { file: &file, scope, function, flow: &flow };
+            for (check, needs, _) in &checks {
+                if [true, runs, is_source, has_locals][*needs as usize] {
+                    check(&subject, &mut findings);
+                }
+            }
+        });
     }
-    if wants(&[Rule::Unbound, Rule::PossiblyUnbound]) {
-        unbound::check(subject, flow, findings);
-    }
-    if function.info.front == Front::Bytecode {
-        return;
-    }
-    let has_locals = function.info.kind == FunctionKind::Function && function.variable_count() > 0;
-    if has_locals && wants(&[Rule::UnusedVariable, Rule::UnusedArgument, Rule::DeadStore]) {
-        flow.solve_liveness(function);
-        unused::check(subject, flow, findings);
-        dead_store::check(subject, flow, findings);
-    }
-    if wants(&[Rule::Unreachable]) {
-        unreachable::check(subject, flow, findings);
-    }
+    findings
 }

@@ -4,61 +4,17 @@ use anabranch_ir::{
     Constant, Function, Inst, Op, ParameterKind, Role, Storage, Variable, Visibility,
 };
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
-use super::Subject;
-use crate::accesses::{Access, Action};
-use crate::finding::Finding;
-use crate::flow::Flow;
-use crate::patterns::{all_insts, global_name};
-use crate::rule::Rule;
+use super::annotations;
+use super::file::Subject;
+use crate::flow::patterns::{all_insts, global_name, spelled_name, string_constant};
+use crate::flow::{Access, Action, Catchers};
+use crate::report::{Finding, Level, Note, Rule};
 
-pub(crate) const UNUSED_VARIABLE: &str = "\
-A local variable is assigned, and nothing reads it.
-
-Either the assignment is left over, or some later line uses the wrong name.
-
-```python
-def average(values):
-    count = len(values)
-    return sum(values) / 2
-```
-
-Use the variable, or remove it:
-
-```python
-def average(values):
-    count = len(values)
-    return sum(values) / count
-```
-
-The rule passes over names that start with `_`, the targets of loops, patterns and unpacking,
-variables that a closure or `locals()` can read, and variables that hold an object until `del` or
-`= None` drops it.
-";
-
-pub(crate) const UNUSED_ARGUMENT: &str = "\
-A function never reads one of its parameters.
-
-```python
-def fetch(session, url, timeout):
-    return session.get(url)
-```
-
-Use the parameter, remove it, or start its name with `_`:
-
-```python
-def fetch(session, url, timeout):
-    return session.get(url, timeout=timeout)
-```
-
-The rule passes over signatures that something else dictates: stubs, special methods, methods of a
-class with a base, and methods that the file overrides. It also passes over `self`, `cls`, `*args`,
-`**kwargs`, lambdas, and the fixtures of a `test_` function.
-";
-
-pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) {
-    let function = subject.function;
-    let rules = subject.module.settings.rules;
+pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let Subject { file, function, flow, .. } = *subject;
+    let rules = file.resolver.settings.rules;
     let mut unused = function
         .variables()
         .filter(|&variable| !flow.accesses.is_used(variable.into()))
@@ -71,7 +27,7 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
     if unused.peek().is_none() {
         return;
     }
-    let excused = excused_variables(function, flow);
+    let excused = excused_variables(subject);
     let mut unreported = FixedBitSet::with_capacity(function.variable_count());
     let mut has_free_signature = None;
     for variable in unused.filter(|variable| !excused[variable.index()]) {
@@ -81,11 +37,12 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
             Some(ParameterKind::VarPositional | ParameterKind::VarKeyword) => {}
             // A test asks pytest for a fixture by naming it.
             Some(_) if function.info.name.starts_with("test_") => {}
-            Some(_) if subject.module.is_receiver(subject.scope, variable) => {}
+            Some(_) if file.scopes.is_receiver(subject.scope, variable) => {}
             Some(_) if *has_free_signature.get_or_insert_with(|| chose_signature(subject)) => {
                 let message = format!("parameter `{name}` is never used");
                 findings.push(Finding::new(
                     Rule::UnusedArgument,
+                    Level::Warning,
                     function,
                     info.span,
                     name,
@@ -104,7 +61,10 @@ pub(crate) fn check(subject: Subject, flow: &Flow, findings: &mut Vec<Finding>) 
             unreported.remove(access.slot.index());
             let name = flow.accesses.name(function, access.slot);
             let message = format!("`{name}` is assigned but never used");
-            findings.push(subject.finding(Rule::UnusedVariable, access.inst, name, message));
+            let mut finding =
+                subject.finding(Rule::UnusedVariable, Level::Warning, access.inst, name, message);
+            expected_failure(subject, access.inst).into_iter().for_each(|note| finding.doubt(note));
+            findings.push(finding);
         }
     }
 }
@@ -123,10 +83,53 @@ pub(super) fn stores_none(function: &Function, store: Inst) -> bool {
         == Some(&Constant::None)
 }
 
-/// The variables that switched-off code reads, and those that hold an object until `= None`.
-pub(super) fn excused_variables(function: &Function, flow: &Flow) -> FixedBitSet {
+/// A note if an assignment is under a manager such as `pytest.raises`, and so is meant to raise.
+pub(super) fn expected_failure(subject: &Subject, store: Inst) -> Option<Note> {
+    let function = subject.function;
+    let &manager = Catchers::of(function, function.block_of(store)).managers.first()?;
+    let span = function.span(function.defining_inst(manager)?);
+    let is_expected = function.origin(store).role != Role::WithTarget
+        && subject.file.resolver.swallows(subject.scope, manager).1;
+    is_expected.then(|| Note::new(span, "the assignment is not there just to raise").unproven())
+}
+
+/// The words by which strings can read variables: those in types, and in queries such as `@limit`.
+fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
+    let (scopes, function) = (subject.file.scopes, subject.function);
+    let all = [function].into_iter().chain(function.descendants().map(|it| &**it));
+    let types =
+        all.flat_map(|it| annotations::texts(scopes, it)).filter_map(|it| scopes.text(it.0));
+    let strings =
+        all_insts(function).filter_map(|inst| string_constant(function, function.result(inst)?));
+    let marked = strings
+        .flat_map(|text| text.split('@').skip(1))
+        .filter_map(|it| annotations::words(it).next().filter(|word| it.starts_with(word)));
+    let evaluates = |&call: &Inst| {
+        matches!(function.op(call), Op::Call(_))
+            && matches!(
+                spelled_name(function, function.operands(call)[0]),
+                Some("eval" | "evaluate")
+            )
+    };
+    let evaluated = all_insts(function)
+        .filter(evaluates)
+        .filter_map(|call| string_constant(function, *function.operands(call).get(1)?));
+    types.chain(evaluated).flat_map(annotations::words).chain(marked)
+}
+
+/// The variables that strings or switched-off code read, and those that hold an object until `= None`.
+pub(super) fn excused_variables(subject: &Subject) -> FixedBitSet {
+    let Subject { function, flow, .. } = *subject;
     let mut excused = FixedBitSet::with_capacity(function.variable_count());
-    for block in function.blocks().filter(|&block| !flow.routes.reaches(block)) {
+    let named: FxHashSet<_> =
+        words_in_strings(subject).filter_map(|word| function.find_name(word)).collect();
+    excused.extend(
+        function
+            .variables()
+            .filter(|&it| named.contains(&function.variable(it).name))
+            .map(Variable::index),
+    );
+    for block in function.blocks().filter(|&block| !flow.cfg.reaches(block)) {
         for &inst in function.insts(block) {
             if let Op::Load(variable) = function.op(inst)
                 && !flow.accesses.is_used(variable.into())
@@ -152,19 +155,20 @@ pub(super) fn excused_variables(function: &Function, flow: &Flow) -> FixedBitSet
 }
 
 /// Whether the author was free to leave a parameter out.
-pub(super) fn chose_signature(Subject { module, scope, function }: Subject) -> bool {
+pub(super) fn chose_signature(subject: &Subject) -> bool {
+    let (scopes, scope, function) = (subject.file.scopes, subject.scope, subject.function);
     let name = &function.info.name;
     if is_stub(function) || (name.starts_with("__") && name.ends_with("__") && name != "__init__") {
         return false;
     }
-    let Some(class) = module.class_of(scope) else { return true };
+    let Some(class) = scopes.class_of(scope) else { return true };
     let has_base = |class| {
-        module.bases(class).is_none_or(|(outer, bases)| {
-            bases.iter().any(|&base| global_name(module.function(outer), base) != Some("object"))
+        scopes.bases(class).is_none_or(|(outer, bases)| {
+            bases.iter().any(|&base| global_name(scopes.function(outer), base) != Some("object"))
         })
     };
-    let may_override = |&other: &_| module.class_of(other).is_some_and(has_base);
-    name == "__init__" || !(has_base(class) || module.scopes_named(name).iter().any(may_override))
+    let may_override = |&other: &_| scopes.class_of(other).is_some_and(has_base);
+    name == "__init__" || !(has_base(class) || scopes.named(name).iter().any(may_override))
 }
 
 /// Whether a body does no more than give a constant or refuse to run.

@@ -11,10 +11,11 @@ use anabranch_ir::{Edge, EdgeKind, Function, Inst, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::slice::Slice;
-use super::symbolic::{Holder, Joining, Machine, Memory, State, Visits};
-use super::{Budget, OutOfBudget, Problem, Read, Step};
-use crate::accesses::Action;
+use super::Context;
+use super::budget::{Budget, OutOfBudget};
+use super::goal::{Condition, Step};
+use super::symbolic::{Holder, Joining, Machine, Memory, Task, Visits};
+use crate::flow::{Action, Dominance};
 
 /// From this many instructions, a slice may have too many paths, and they are first tried merged.
 const LARGE_SLICE: usize = 48;
@@ -34,9 +35,10 @@ struct Stop {
     live: SmallVec<[Holder; 4]>,
 }
 
-pub(super) struct SparseGraph<'g> {
-    problem: &'g Problem<'g>,
-    slice: &'g Slice,
+pub(super) struct SparseGraph<'g, 'c, 'a> {
+    context: &'g Context<'c, 'a>,
+    shape: &'g Dominance,
+    task: Task<'g>,
     /// In the preorder of the dominator tree.
     stops: Vec<Stop>,
 }
@@ -53,31 +55,31 @@ fn cost(function: &Function, last: Option<Inst>, edge: &Edge) -> u32 {
     }
 }
 
-impl<'g> SparseGraph<'g> {
+impl<'g, 'c, 'a> SparseGraph<'g, 'c, 'a> {
     pub(super) fn new(
-        problem: &'g Problem,
-        slice: &'g Slice,
+        context: &'g Context<'c, 'a>,
+        shape: &'g Dominance,
+        task: Task<'g>,
         frontiers: &mut DominanceFrontiers,
         budget: &mut Budget,
     ) -> Result<Self, OutOfBudget> {
-        let (function, terrain) = (problem.body.function, &problem.terrain);
-        let ended = slice
-            .insts
-            .iter()
-            .filter(|&&it| function.terminator(function.block_of(it)) == Some(it));
-        let decisive =
-            ended.map(|&inst| function.block_of(inst)).chain(slice.senders.iter().copied());
-        let decisive: Vec<_> = decisive.map(|block| terrain.node(block)).collect();
-        let mut nodes: Vec<_> =
-            slice.insts.iter().map(|&it| terrain.node(function.block_of(it))).collect();
+        let (function, slice) = (context.function(), task.slice);
+        let insts: Vec<_> =
+            slice.insts.iter().copied().filter(|&it| shape.cfg.runs(function, it)).collect();
+        let ended =
+            insts.iter().filter(|&&it| function.terminator(function.block_of(it)) == Some(it));
+        let senders = slice.senders.iter().copied().filter(|&block| shape.cfg.reaches(block));
+        let decisive = ended.map(|&inst| function.block_of(inst)).chain(senders);
+        let decisive: Vec<_> = decisive.map(|block| shape.node(block)).collect();
+        let mut nodes: Vec<_> = insts.iter().map(|&it| shape.node(function.block_of(it))).collect();
         nodes.push(0);
         nodes.extend(&decisive);
-        nodes.extend(decisive.iter().flat_map(|&node| terrain.graph.successors(node)));
+        nodes.extend(decisive.iter().flat_map(|&node| shape.graph.successors(node)));
         nodes.extend(frontiers.iterated(nodes.iter().copied()));
-        nodes.sort_unstable_by_key(|&node| terrain.ranks[node as usize]);
+        nodes.sort_unstable_by_key(|&node| shape.ranks[node as usize]);
         nodes.dedup();
 
-        let mut graph = Self { problem, slice, stops: Vec::with_capacity(nodes.len()) };
+        let mut graph = Self { context, shape, task, stops: Vec::with_capacity(nodes.len()) };
         for node in nodes {
             let parent = if node == 0 { 0 } else { graph.stop_above(node) };
             let (insts, next) = (SmallVec::new(), SmallVec::new());
@@ -94,13 +96,14 @@ impl<'g> SparseGraph<'g> {
             let stop = graph.stop_above(node);
             graph.stops[stop as usize].is_decisive = true;
         }
-        for &inst in &slice.insts {
-            let stop = graph.stop_above(terrain.node(function.block_of(inst)));
+        for inst in insts {
+            let stop = graph.stop_above(shape.node(function.block_of(inst)));
             graph.stops[stop as usize].insts.push(inst);
         }
         for stop in 0..graph.stops.len() {
-            graph.stops[stop].insts.sort_unstable_by_key(|inst| problem.uses.indices[inst.index()]);
-            let predecessors = terrain.graph.predecessors(graph.stops[stop].node);
+            // A front end makes the instructions of a block in their order.
+            graph.stops[stop].insts.sort_unstable();
+            let predecessors = shape.graph.predecessors(graph.stops[stop].node);
             budget.spend(1 + graph.stops[stop].insts.len() + predecessors.len() / 4)?;
             for &predecessor in predecessors {
                 let before = graph.stop_above(predecessor);
@@ -116,23 +119,30 @@ impl<'g> SparseGraph<'g> {
 
     /// Walks back from each read to the writes that can reach it.
     fn find_live(&mut self, budget: &mut Budget) -> Result<(), OutOfBudget> {
-        let (problem, function) = (self.problem, self.problem.body.function);
+        let (context, function, slice) = (self.context, self.context.function(), self.task.slice);
         let mut previous = vec![SmallVec::<[u32; 2]>::new(); self.stops.len()];
         let (mut reads, mut writes) = (Vec::new(), FxHashSet::default());
         for (index, stop) in (0..).zip(&self.stops) {
             stop.next.iter().for_each(|&next| previous[next as usize].push(index));
-            let block = problem.terrain.block(stop.node);
+            let block = self.shape.block(stop.node);
             let mut read = |holder, writes: &FxHashSet<_>| {
                 reads.extend(Some((holder, index)).filter(|read| !writes.contains(read)));
             };
             for &inst in &stop.insts {
-                let operands = function.operands(inst).iter().filter(|&&it| self.slice.wants(it));
-                operands.for_each(|&operand| read(Holder::Value(operand), &writes));
-                problem
+                if inst == self.task.goal.at {
+                    slice.goal_slots.iter().for_each(|&slot| read(Holder::Slot(slot), &writes));
+                    slice.goal_values.iter().for_each(|&value| read(Holder::Value(value), &writes));
+                }
+                let operands =
+                    function.operands(inst).iter().copied().chain(context.receiver(inst));
+                operands
+                    .filter(|&it| slice.wants(it))
+                    .for_each(|operand| read(Holder::Value(operand), &writes));
+                context
                     .implicit_read(inst)
                     .into_iter()
                     .for_each(|it| read(Holder::Slot(it), &writes));
-                match problem.flow.accesses.of(function.op(inst)) {
+                match context.flow.accesses.of(function.op(inst)) {
                     Some((slot, Action::Write | Action::Clear)) => {
                         _ = writes.insert((Holder::Slot(slot), index))
                     }
@@ -143,7 +153,7 @@ impl<'g> SparseGraph<'g> {
             }
             let arguments = function.edges(block).iter().flat_map(|edge| function.arguments(edge));
             arguments
-                .filter(|&&it| self.slice.wants(it))
+                .filter(|&&it| slice.wants(it))
                 .for_each(|&it| read(Holder::Value(it), &writes));
         }
         // The last holder is walked first and in full, so each stop's list comes out reversed.
@@ -154,7 +164,7 @@ impl<'g> SparseGraph<'g> {
                 continue;
             }
             stop.live.push(holder);
-            let parameters = function.block_parameters(problem.terrain.block(stop.node));
+            let parameters = function.block_parameters(self.shape.block(stop.node));
             if !matches!(holder, Holder::Value(value) if parameters.contains(&value)) {
                 let before = previous[index as usize].iter().map(|&before| (holder, before));
                 budget.spend(1 + before.len() / 4)?;
@@ -167,45 +177,51 @@ impl<'g> SparseGraph<'g> {
 
     /// The nearest stop that dominates a node, which is the last one on every path to it.
     fn stop_above(&self, node: u32) -> u32 {
-        let terrain = &self.problem.terrain;
-        let rank = |node: u32| terrain.ranks[node as usize];
+        let shape = self.shape;
+        let rank = |node: u32| shape.ranks[node as usize];
         let mut stop = self.stops.partition_point(|stop| rank(stop.node) <= rank(node)) as u32 - 1;
-        while !terrain.dominators.dominates(self.stops[stop as usize].node, node) {
+        while !shape.tree.dominates(self.stops[stop as usize].node, node) {
             stop = self.stops[stop as usize].parent;
         }
         stop
     }
 
-    /// The stops of a cheapest path on which the slice finds the variable unbound at the read.
+    /// The stops of a cheapest path on which the slice finds the goal met.
     pub(super) fn search(
         &self,
-        read: Read,
         memory: &mut Memory,
         budget: &mut Budget,
     ) -> Result<Option<Vec<Step>>, OutOfBudget> {
-        if self.slice.insts.len() >= LARGE_SLICE {
-            let merged = |part: &mut _| self.explore(read, Joining::Merged, memory, part);
+        if self.task.slice.insts.len() >= LARGE_SLICE {
+            let merged = |part: &mut _| self.explore(Joining::Merged, memory, part);
             if let Ok(None) = budget.lend(budget.0 / 4, merged) {
                 return Ok(None);
             }
         }
-        self.explore(read, Joining::Apart, memory, budget)
+        self.explore(Joining::Apart, memory, budget)
     }
 
     fn explore(
         &self,
-        read: Read,
         joining: Joining,
         memory: &mut Memory,
         budget: &mut Budget,
     ) -> Result<Option<Vec<Step>>, OutOfBudget> {
-        let (problem, slice) = (self.problem, self.slice);
-        let (function, terrain) = (problem.body.function, &problem.terrain);
-        let goal = terrain.node(function.block_of(read.inst));
-        let can_unbind = problem.flow.accesses.is_unbound_anywhere(read.slot);
-        let mut machine = Machine::for_search(problem, memory, slice);
+        let (function, shape, goal) = (self.context.function(), self.shape, self.task.goal);
+        let end = shape.node(function.block_of(goal.at));
+        // A path that has bound such a slot can be given up.
+        let stays_bound = match goal.condition {
+            Condition::Unbound(slot) => {
+                Some(slot).filter(|&it| !self.context.flow.accesses.is_unbound_anywhere(it))
+            }
+            _ => None,
+        };
+        let Ok(mut machine) = Machine::new(self.context, memory, self.task, None) else {
+            return Ok(None);
+        };
         // Each arrival at a stop: the state, and the arrival and the edge that it came from.
-        let mut arrivals = vec![(0, State::default(), None::<(usize, Option<usize>)>)];
+        let mut arrivals =
+            vec![(0, std::mem::take(&mut machine.state), None::<(usize, Option<usize>)>)];
         let mut queue = BinaryHeap::from([Reverse((0, 0))]);
         let mut visits = Visits::new(joining);
         'arrivals: while let Some(Reverse((distance, arrival))) = queue.pop() {
@@ -213,21 +229,22 @@ impl<'g> SparseGraph<'g> {
             let stop = &self.stops[index as usize];
             machine.state = std::mem::take(&mut arrivals[arrival].1);
             budget.spend(1 + stop.insts.len() + machine.state.size() + machine.take_effort())?;
-            if !can_unbind && stop.live.binary_search(&Holder::Slot(read.slot)).is_err() {
+            if stays_bound.is_some_and(|slot| stop.live.binary_search(&Holder::Slot(slot)).is_err())
+            {
                 continue;
             }
             machine.collect(&stop.live);
-            let is_join = terrain.graph.predecessors(stop.node).len() > 1;
+            let is_join = shape.graph.predecessors(stop.node).len() > 1;
             if is_join && !visits.arrive(index, &mut machine, &stop.live) {
                 continue;
             }
-            let block = terrain.block(stop.node);
+            let block = shape.block(stop.node);
             let last = function.terminator(block);
             for &inst in &stop.insts {
-                if inst == read.inst && machine.is_unbound(read.slot) {
+                if inst == goal.at && machine.can_meet_goal() {
                     let steps = std::iter::successors(Some((arrival, None)), |it| arrivals[it.0].2);
                     let step = |(arrival, edge): (usize, _)| {
-                        let block = terrain.block(self.stops[arrivals[arrival].0 as usize].node);
+                        let block = shape.block(self.stops[arrivals[arrival].0 as usize].node);
                         Step { block, edge }
                     };
                     let mut steps: Vec<_> = steps.map(step).collect();
@@ -241,10 +258,10 @@ impl<'g> SparseGraph<'g> {
             let last_in_slice = last.filter(|last| stop.insts.last() == Some(last));
             let mut exits = SmallVec::<[_; 3]>::new();
             if stop.is_decisive {
-                let edges = problem.flow.routes.numbered_edges(function, block);
+                let edges = shape.cfg.numbered_edges(function, block);
                 exits.extend(edges.map(|(number, edge)| {
                     (
-                        self.stop_above(terrain.node(edge.target)),
+                        self.stop_above(shape.node(edge.target)),
                         Some(number),
                         cost(function, last, edge),
                     )
@@ -254,8 +271,7 @@ impl<'g> SparseGraph<'g> {
                     stop.next.iter().map(|&next| (next, None, self.cost_of_entering(next))),
                 );
             }
-            exits
-                .retain(|exit| terrain.horizons[self.stops[exit.0 as usize].node as usize] <= goal);
+            exits.retain(|exit| shape.earliest[self.stops[exit.0 as usize].node as usize] <= end);
             let mut before = std::mem::take(&mut machine.state);
             for (position, &(next, edge, cost)) in exits.iter().enumerate() {
                 let is_last = position + 1 == exits.len();
@@ -266,7 +282,7 @@ impl<'g> SparseGraph<'g> {
                     }
                     machine.pass_arguments(edge);
                 }
-                if can_unbind || machine.is_unbound(read.slot) {
+                if stays_bound.is_none_or(|slot| machine.is_unbound(slot)) {
                     queue.push(Reverse((distance + cost, arrivals.len())));
                     arrivals.push((
                         next,
@@ -280,8 +296,8 @@ impl<'g> SparseGraph<'g> {
     }
 
     fn cost_of_entering(&self, stop: u32) -> u32 {
-        let function = self.problem.body.function;
-        let block = self.problem.terrain.block(self.stops[stop as usize].node);
+        let function = self.context.function();
+        let block = self.shape.block(self.stops[stop as usize].node);
         let is_handler =
             function.insts(block).first().is_some_and(|&it| function.op(it) == Op::Catch);
         if is_handler { 40 } else { 1 }
@@ -293,7 +309,7 @@ impl<'g> SparseGraph<'g> {
         stops: &[Step],
         budget: &mut Budget,
     ) -> Result<Vec<Step>, OutOfBudget> {
-        let (function, terrain) = (self.problem.body.function, &self.problem.terrain);
+        let (function, shape) = (self.context.function(), self.shape);
         let mut path = Vec::new();
         let mut came_from = FxHashMap::default();
         let mut queue = BinaryHeap::new();
@@ -308,8 +324,8 @@ impl<'g> SparseGraph<'g> {
             let (mut block, mut distance) = (from.block, 0);
             let mut step = loop {
                 budget.spend(1)?;
-                for (number, edge) in self.problem.flow.routes.numbered_edges(function, block) {
-                    let node = terrain.node(edge.target);
+                for (number, edge) in shape.cfg.numbered_edges(function, block) {
+                    let node = shape.node(edge.target);
                     if edge.target == to || self.stops[self.stop_above(node) as usize].node != node
                     {
                         let cost = cost(function, function.terminator(block), edge);

@@ -20,7 +20,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         stdout.write(format_args!("# {rule}{}\n\n{}\n", remark(rule), rule.explanation().trim()));
     } else {
         for &rule in Rule::ALL {
-            stdout.write(format_args!("{rule:18}{}{}\n", summary(rule), remark(rule)));
+            stdout.write(format_args!("{rule:25}{}{}\n", summary(rule), remark(rule)));
         }
     }
     stdout.finish()?;

@@ -6,7 +6,6 @@ mod check;
 mod explain;
 mod explore;
 mod failure;
-mod files;
 mod flow;
 mod internal_error;
 mod ir;
@@ -36,8 +35,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Report unbound variables and dead code, each with the path that causes it
-    Check(check::Arguments),
+    /// Report bugs and dead code, each with the path that causes it
+    Check(Box<check::Arguments>),
     /// Describe a rule, with an example and its fix
     Explain(explain::Arguments),
     /// Print the intermediate representation

@@ -24,6 +24,12 @@ impl Stdout {
         self.is_terminal
     }
 
+    /// Whether to write colours. On Windows, asking also lets the console understand them.
+    pub(super) fn is_coloured(&self) -> bool {
+        let choice = anstream::AutoStream::auto(io::stdout()).current_choice();
+        choice == anstream::ColorChoice::AlwaysAnsi
+    }
+
     /// Whether writing more is of any use.
     pub(super) fn is_open(&self) -> bool {
         self.error.is_none()
@@ -56,37 +62,23 @@ pub(super) fn print(text: impl Display) -> Result<(), Failure> {
 
 /// Writes a file whole or not at all.
 pub(super) fn write_file(path: &Path, contents: &[u8]) -> Result<(), Failure> {
-    replace(path, contents)
+    anabranch_project::write_whole(path, contents)
         .map_err(|cause| Failure::in_file(path, format!("cannot write: {cause}")))
-}
-
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let existing = path.metadata().ok();
-    // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(path, contents);
-    }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // `File::create_new` gives the usual permissions, where a temporary file's are private.
-    let mut file =
-        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    file.write_all(contents)?;
-    if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
-    }
-    file.persist(&path)?;
-    Ok(())
 }
 
 /// The text with its control characters escaped, so that it stays on one line and cannot drive a
 /// terminal.
 pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
+    if !text.contains(is_unprintable) {
         return text.into();
     }
-    let escape = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    let escape = |c: char| if is_unprintable(c) { c.escape_debug().to_string() } else { c.into() };
     text.chars().map(escape).collect()
+}
+
+/// Whether a character can drive a terminal, or reorder the text around it.
+pub(super) fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// "1 file", "2 files".

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anabranch_ir::passes::{Pass, Pipeline};
 use anabranch_ir::{Function, verify};
 
+use anabranch_project::{Kind, find_files};
+
 use super::batch::BatchArguments;
 use super::failure::{Failure, Status};
-use super::files;
 use super::output::{Stdout, printable};
 use crate::input::Input;
 
@@ -32,9 +33,14 @@ struct Outcome {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
-    let files = files::find(&arguments.paths, arguments.batch.bytecode, |_: &Path, _| false);
+    let files = find_files(
+        &arguments.paths,
+        if arguments.batch.bytecode { &[Kind::Bytecode] } else { &[Kind::Module] },
+        |_, _| false,
+    );
     let mut stdout = Stdout::new();
-    let mut status = files.failures.iter().map(Failure::report).max().unwrap_or(Status::Clean);
+    let mut status =
+        files.failures.iter().map(|it| Failure::new(it).report()).max().unwrap_or(Status::Clean);
     let (mut verified, mut failed) = (0, files.failures.len());
     let work = |path: &Path| verify_file(path, arguments);
     arguments.batch.for_each(&files.paths, work, |outcome| {

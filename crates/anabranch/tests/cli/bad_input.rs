@@ -30,7 +30,7 @@ fn a_bad_file_is_named_and_the_rest_are_checked() {
     project.write("c.pyc", b"not bytecode at all");
     let run = project.run("check --output-format json --exit-zero . c.pyc missing.py");
     run.assert_refused(&["a.py:2:7: ", "b.py:2:9: ", "UTF-8", "c.pyc: ", "missing.py: No such"]);
-    assert_eq!(run.json()[0]["path"], "z.py");
+    assert_eq!([&run.json()[0]["rule"], &run.json()[1]["path"]], ["syntax-error", "z.py"]);
 }
 
 #[test]

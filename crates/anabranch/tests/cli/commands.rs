@@ -86,7 +86,8 @@ fn the_promised_flags_are_there() {
         (
             "check",
             "select ignore output-format exit-zero config isolated force-exclude stdin-filename \
-             bytecode python-version threads",
+             bytecode python-version threads level baseline update-baseline add-ignore statistics watch \
+             exclude extend-select output-file show-files python",
         ),
         ("ir", "passes no-origins python-version"),
         ("verify", "passes bytecode python-version threads"),

@@ -1,6 +1,6 @@
 //! `[tool.anabranch]`, and the flags that override it.
 
-use crate::project::{FAULTY, Project};
+use crate::project::{DOUBTFUL, FAULTY, Project};
 
 /// An unused argument, an unused variable and an undefined name.
 const THREE_RULES: &str = "def f(x):\n    y = 1\n    return z\n";
@@ -17,6 +17,7 @@ fn flags_choose_rules() {
     let project = Project::with(&[("a.py", THREE_RULES)]);
     assert_eq!(project.found("", "name"), "y z");
     assert_eq!(project.found("--select all", "name"), "x y z");
+    assert_eq!(project.found("--extend-select unused-argument", "name"), "x y z");
     assert_eq!(project.found("--select unused-argument,undefined-name", "name"), "x z");
     assert_eq!(
         project.found("--select all --ignore unused-variable --ignore unbound", "name"),
@@ -69,11 +70,62 @@ fn rules_can_be_ignored_for_some_files() {
 }
 
 #[test]
+fn a_negated_pattern_ignores_rules_everywhere_else() {
+    let files = ["src/a.py", "tests/b.py"].map(|name| (name, THREE_RULES));
+    assert_eq!(
+        configured("per-file-ignores = { '!src/*' = ['all'] }", &files).found("", "path"),
+        "src/a.py src/a.py"
+    );
+}
+
+#[test]
+fn the_level_decides_what_is_shown_and_the_status() {
+    let project = configured("", &[("a.py", DOUBTFUL)]);
+    let run = project.run("check");
+    assert_eq!(
+        (run.status, &*run.stdout),
+        (0, "No problems in 1 file. 1 hint is left out; `--level hint` shows it.\n")
+    );
+    assert_eq!(project.run("check --level hint").status, 1);
+    let files = [("a.py", DOUBTFUL), ("b.py", FAULTY), ("c.py", "z\n")];
+    assert_eq!(configured("level = 'hint'", &files).found("", "level"), "hint warning error");
+    assert_eq!(configured("level = 'hint'", &files).found("--level error", "level"), "error");
+}
+
+#[test]
+fn the_versions_come_from_the_project() {
+    let source = "import sys\nif sys.version_info < (3, 11):\n    print(ExceptionGroup)\nclass Node:\n    next: Node\n";
+    let messages = |required: &str, flags: &str| {
+        let project = Project::with(&[
+            ("a.py", source),
+            ("pyproject.toml", &format!("[project]\nrequires-python = '{required}'\n")),
+        ]);
+        project.found(flags, "name")
+    };
+    assert_eq!(
+        [messages(">=3.10", ""), messages(">=3.11", ""), messages(">=3.14", "")],
+        ["ExceptionGroup Node", "Node", ""]
+    );
+    assert_eq!(messages(">=3.10", "--python-version 3.14"), "");
+}
+
+#[test]
+fn an_entry_may_name_a_method_and_is_reported_if_it_names_nothing() {
+    let app = "class App:\n    def stop(self):\n        self.hook()\n";
+    let user = "from app import App\ndef f(app: App, x):\n    if x:\n        y = 1\n    else:\n        app.stop()\n    return y\n";
+    let files = [("app.py", app), ("user.py", user)];
+    assert_eq!(configured("", &files).found("", "name"), "y");
+    let run = configured("no-return = ['app.App.stop', 'app.App.stpo']", &files).run("check");
+    assert_eq!((run.status, run.stderr.lines().count()), (0, 1), "{run:?}");
+    assert!(run.stderr.contains("`app.App.stpo` in `no-return` names nothing"), "{run:?}");
+}
+
+#[test]
 fn the_checker_can_be_told_about_other_code() {
     let source = "from app import die, quietly\n\
                   def f(x):\n    if x:\n        a = _('a')\n    else:\n        die()\n\
                   \x20   with quietly():\n        b = int(x)\n    return a, b\n";
-    assert_eq!(configured("", &[("a.py", source)]).found("", "name"), "_ a");
+    assert_eq!(configured("level = 'hint'", &[("a.py", source)]).found("", "name"), "_ a b");
     let table = "version = 1\nbuiltins = ['_']\nno-return = ['app.die']\n\
                  swallowing-managers = ['app.quietly']\npython-version = '3.12'";
     assert_eq!(configured(table, &[("a.py", source)]).found("", "name"), "b");
@@ -88,6 +140,7 @@ fn a_wrong_key_or_value_names_itself_once() {
         ("exclude = ['a{']", &["`exclude`", "a{"]),
         ("per-file-ignores = { 'a.py' = ['F821'] }", &["`F821`", "per-file-ignores"]),
         ("python-version = '2.7'", &["`python-version`", "2.7"]),
+        ("level = 'note'", &["`level`", "hint"]),
         ("version = 2", &["`version`", "reads up to 1"]),
         ("select = [", &["pyproject.toml:5: "]),
     ] {

@@ -1,9 +1,13 @@
 //! The command, run as its users run it.
 
 mod bad_input;
+mod baseline;
 mod commands;
 mod configuration;
 mod formats;
+mod imports;
+mod notebooks;
 mod project;
 mod suppression;
 mod walking;
+mod watching;

@@ -8,6 +8,10 @@ use serde_json::Value;
 
 /// `total` on line 4, from column 12, is possibly unbound.
 pub(crate) const FAULTY: &str =
+    "def f(items):\n    if items:\n        total = items\n    return total\n";
+
+/// The same as a hint, since it needs a loop to run zero times.
+pub(crate) const DOUBTFUL: &str =
     "def f(items):\n    for item in items:\n        total = item\n    return total\n";
 
 pub(crate) struct Project(tempfile::TempDir);
@@ -40,6 +44,7 @@ impl Project {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_anabranch"));
         command.args(arguments.split_whitespace()).current_dir(self.path("")).env("NO_COLOR", "1");
+        command.env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -33,7 +33,57 @@ fn only_some_comments_hold_for_the_whole_file() {
     assert_eq!(left("# anabranch: ignore-file[undefined-name]", ""), "y");
     assert_eq!(left("# ruff: noqa: F841", ""), "z");
     assert_eq!(left("# flake8: noqa", ""), "");
-    assert_eq!(left("# anabranch: ignore  # noqa", ""), "y z");
+    assert_eq!(left("# noqa", ""), "y z");
+    assert_eq!(left("import os  # flake8: noqa", ""), "y z");
+    assert_eq!(left("", "  # flake8: noqa"), "");
+}
+
+#[test]
+fn ruffs_other_comments_cover_what_they_do_in_ruff() {
+    let source = "\
+a  # ruff: ignore[F821]
+# ruff: ignore[F821]
+print(b,
+      c)
+d
+def f():
+    # ruff: disable[F821]
+    e
+    # ruff: enable[F821]
+    g
+    # ruff: disable[F821]
+    h
+print(i, '''
+''')  # noqa: F821
+j  # noqa: F821x
+";
+    assert_eq!(Project::with(&[("a.py", source)]).found("", "name"), "d g j");
+}
+
+#[test]
+fn a_comment_of_ours_that_silences_nothing_is_reported() {
+    let source = "print(1)  # anabranch: ignore\nz  # anabranch: ignore[undefined-name, dead-store]\nprint(2)  # noqa\n";
+    let project = Project::with(&[("a.py", source)]);
+    assert_eq!(
+        [project.found("", "rule"), project.found("", "line")],
+        ["unused-ignore unused-ignore", "1 2"]
+    );
+    assert_eq!(project.found("--ignore dead-store,unreachable", "line"), "");
+}
+
+#[test]
+fn added_comments_keep_the_encoding_the_line_ends_and_other_comments() {
+    let project = Project::with(&[]);
+    project.write("a.py", b"# coding: latin-1\r\ndef f():\r\n    y = z  # caf\xe9\r\n    print(w, '''\r\n''')\r\n    v = u  # anabranch: ignore[unused-variable] why");
+    let run = project.run("check --add-ignore");
+    assert_eq!((run.status, &*run.stdout), (0, "Silenced 4 findings in 1 file.\n"));
+    let expected = b"# coding: latin-1\r\ndef f():\r\n    y = z  # caf\xe9  # anabranch: ignore[undefined-name, unused-variable]\r\n    print(w, '''\r\n\
+        ''')  # anabranch: ignore[undefined-name]\r\n    v = u  # anabranch: ignore[unused-variable, undefined-name] why";
+    assert_eq!(
+        std::fs::read(project.path("a.py")).unwrap().escape_ascii().to_string(),
+        expected.escape_ascii().to_string()
+    );
+    assert_eq!(project.run("check").status, 0);
 }
 
 #[test]

@@ -53,9 +53,19 @@ fn a_file_named_twice_is_read_once() {
 }
 
 #[test]
-fn finding_no_file_is_a_warning() {
-    let run = Project::with(&[]).run("check");
-    assert_eq!((run.status, &*run.stderr), (0, "warning: no .py file was found\n"));
+fn finding_no_file_fails_unless_all_are_excluded() {
+    Project::with(&[]).run("check").assert_refused(&["no file to check"]);
+    let project = faulty(&["a.py", ".venv/b.py"]);
+    for arguments in ["--exclude a.py", "--force-exclude .venv/b.py"] {
+        let run = project.run(&format!("check {arguments}"));
+        assert_eq!((run.status, &*run.stderr), (0, "warning: every file is excluded\n"));
+    }
+}
+
+#[test]
+fn a_folder_gives_every_kind_of_source() {
+    let project = faulty(&["a.py", "b.pyi", "c.pyw", "d.ipynb", "e.pyx"]);
+    assert_eq!(project.run("check --show-files").stdout, "a.py\nb.pyi\nc.pyw\nd.ipynb\n");
 }
 
 #[test]

@@ -1,175 +1,375 @@
 //! The results and the effects of calls.
 
-use anabranch_ir::{Name, Op, Value};
+use anabranch_ir::{Op, Value};
 use smallvec::SmallVec;
 
+use super::operations::{Evaluated, NOTHING, risky};
 use super::term::{Head, Kind, Term};
-use super::{Machine, Outcome};
-use crate::search::callee::Callee;
+use super::{Conflict, Machine, Outcome};
+use crate::flow::patterns::{Resizing, method_call, positional};
+use crate::search::aliases::NEVER;
+use crate::search::calls::CallFacts;
+use crate::summaries::{Answer, Changes, Container, Expr, Target, Way};
 
-impl<'m> Machine<'m> {
-    /// The name of the builtin that a term is.
-    pub(super) fn builtin_name(&self, term: Term) -> Option<&'m str> {
-        let Head::Global(slot, _) = *self.terms.head(term) else { return None };
-        let body = self.problem.body;
-        Some(self.problem.flow.accesses.name(body.function, slot))
-            .filter(|name| body.module.is_unshadowed(name))
+impl Machine<'_, '_, '_> {
+    pub(super) fn never_returns(&self) -> bool {
+        self.context.users().is_call_statement(self.function, self.inst)
+            && self.context.returns(self.inst) == Answer::No
     }
 
-    /// The object whose method a callee is.
-    fn receiver(&mut self, callee: Value) -> Option<Term> {
-        let method = self.wants(callee).then(|| self.value(callee))?;
-        let is_bound = matches!(self.terms.head(method), Head::Method | Head::Attribute);
-        is_bound.then(|| self.terms.object(self.terms.arguments(method)[0]))
+    pub(super) fn call(&mut self, raises: bool) -> Outcome<Evaluated> {
+        let is_understood = self.task.slice.understands(self.inst);
+        if !is_understood {
+            // Most calls pass while nothing is known that they could change, and need no summary.
+            if self.is_at_stake() {
+                self.apply(&self.context.call_facts(self.inst), raises);
+            }
+            return Ok(NOTHING);
+        }
+        let facts = self.context.call_facts(self.inst);
+        if let Some(intrinsic) = self.context.intrinsic(&facts) {
+            let evaluated = self.intrinsic(intrinsic, raises);
+            self.consume(&facts);
+            return evaluated;
+        }
+        if raises {
+            self.apply(&facts, raises);
+            return Ok(NOTHING);
+        }
+        if self.never_returns() {
+            return Err(Conflict);
+        }
+        let result = self.function.result(self.inst).filter(|&it| self.wants(it));
+        let by_ways = self
+            .context
+            .ways(&facts)
+            .map(|ways| self.take_one_of(ways, result.is_some()))
+            .transpose()?;
+        self.apply(&facts, raises);
+        let Some(result) = result else { return Ok(NOTHING) };
+        if let Some(Some(term)) = by_ways {
+            return Ok(risky(term));
+        }
+        let objects = self.context.objects(result);
+        if !self.context.is_repeatable(&facts) {
+            return self.one_of(&objects, false).map(risky);
+        }
+        let changes = self.context.changes(&facts);
+        let inputs: SmallVec<[_; 4]> =
+            self.function.operands(self.inst).iter().map(|&it| self.value(it)).collect();
+        let key = self.answer_key(&inputs, changes.is_cached);
+        if changes.is_unsteady && !changes.is_cached && !self.is_likely() {
+            let is_pinned =
+                self.state.store.heap.get(key).is_some_and(|it| self.pinned.contains(&it));
+            (!is_pinned).then(|| self.state.store.heap.remove(key));
+        }
+        let term = self.load(key, Kind::Unknown);
+        self.constraint(term, &objects, false).map_or(Ok(()), |it| self.assume(it, true))?;
+        Ok(risky(term))
     }
 
-    /// Forgets the contents of the values that unknown code is given.
-    pub(super) fn hand_over(&mut self, values: &[Value]) {
-        for &value in values {
-            if self.wants(value) {
-                let term = self.value(value);
+    /// The key of the answer for a callee and its arguments, as they are now.
+    pub(super) fn answer_key(&mut self, inputs: &[Term], is_kept: bool) -> Term {
+        let mut parts: SmallVec<[_; 4]> = inputs.into();
+        parts.extend(
+            matches!(self.terms.head(inputs[0]), Head::Method(_))
+                .then(|| self.terms.arguments(inputs[0])[0]),
+        );
+        parts.iter_mut().skip(1).for_each(|part| *part = self.view(*part));
+        self.terms.make(Head::Answer(is_kept), &parts)
+    }
+
+    fn is_at_stake(&self) -> bool {
+        !self.state.store.heap.entries().is_empty()
+            || !self.context.volatile.is_empty()
+            || self.record.is_some() && self.is_handed_something()
+    }
+
+    fn is_handed_something(&self) -> bool {
+        let operands = self
+            .function
+            .operands(self.inst)
+            .iter()
+            .copied()
+            .skip(1)
+            .chain(self.context.receiver(self.inst));
+        operands
+            .filter_map(|it| self.state.store.values.get(it))
+            .any(|it| matches!(self.terms.head(it), Head::Entry(..)))
+            && !self.task.goal.entry.excluded.is_empty()
+    }
+
+    /// Assumes that one of a callee's ways is taken. Gives the result where the ways tell it.
+    fn take_one_of(&mut self, ways: &[Way], has_result: bool) -> Outcome<Option<Term>> {
+        let mut cases = SmallVec::<[_; 4]>::new();
+        for way in ways {
+            let conditions: SmallVec<[_; 4]> =
+                way.conditions.iter().map(|it| self.literal_of(it)).collect();
+            cases.extend(
+                Some((self.all(&conditions), &way.result)).filter(|it| !self.entails(it.0, false)),
+            );
+        }
+        let is_told = has_result && cases.iter().all(|it| *it.1 != Expr::Unknown);
+        let result = match cases[..] {
+            [(_, result)] if is_told => Some(self.expression(result)?),
+            [(_, Expr::Display(Container::Tuple, Some(first))), ..] if is_told => {
+                let is_alike = |it: &(Term, &Expr)| matches!(it.1, Expr::Display(Container::Tuple, Some(items)) if items.len() == first.len());
+                let parts: SmallVec<[_; 4]> =
+                    first.iter().map(|_| self.fresh(Kind::Unknown)).collect();
+                cases.iter().all(is_alike).then(|| self.terms.make(Head::Sequence, &parts))
+            }
+            _ => is_told.then(|| self.fresh(Kind::Unknown)),
+        };
+        let mut alternatives = SmallVec::<[_; 4]>::new();
+        for &(conditions, given) in &cases {
+            let gives = result
+                .filter(|_| cases.len() > 1)
+                .map_or(Ok(Term::TRUE), |result| self.gives(result, given))?;
+            alternatives.push(self.all(&[conditions, gives]));
+        }
+        let some = self.any(&alternatives);
+        self.assume(some, true).map(|()| result)
+    }
+
+    /// What holds of a result that is given by an expression.
+    fn gives(&mut self, result: Term, given: &Expr) -> Outcome<Term> {
+        if let (Head::Sequence, Expr::Display(_, Some(items))) = (self.terms.head(result), given) {
+            let parts = self.terms.copied_arguments(result).into_iter().zip(items.iter());
+            let parts: Outcome<SmallVec<[_; 4]>> =
+                parts.map(|(part, item)| self.gives(part, item)).collect();
+            return Ok(self.all(&parts?));
+        }
+        let term = self.expression(given)?;
+        let is_none = [result, term].map(|it| self.identical(it, Term::NONE));
+        let is_true = [result, term].map(|it| self.truth(it));
+        let mut known = SmallVec::<[_; 3]>::new();
+        for [own, other] in [is_none, is_true] {
+            known.extend(
+                [true, false]
+                    .into_iter()
+                    .find(|&it| self.entails(other, it))
+                    .map(|holds| self.with_outcome(own, holds)),
+            );
+        }
+        if self.terms.as_constant(term).is_some() || self.terms.is_named_constant(term) {
+            let members = self.terms.make(Head::Members, &[term]);
+            known.push(self.terms.make(Head::OneOf, &[result, members]));
+        }
+        Ok(self.all(&known))
+    }
+
+    /// The terms of those of a call's operands that the slice follows, with what is in them.
+    fn handed(&mut self, values: impl IntoIterator<Item = Value>) -> SmallVec<[Term; 4]> {
+        let terms: SmallVec<[_; 4]> =
+            values.into_iter().filter_map(|it| self.state.store.values.get(it)).collect();
+        terms.into_iter().flat_map(|term| self.with_contents(term)).collect()
+    }
+
+    fn operands(&self) -> impl Iterator<Item = Value> + use<> {
+        let operands: SmallVec<[_; 4]> = self.function.operands(self.inst).into();
+        operands.into_iter().chain(self.context.receiver(self.inst))
+    }
+
+    /// An iterator that a function goes through has no items afterwards.
+    fn consume(&mut self, facts: &CallFacts) {
+        let arguments = &self.function.operands(self.inst)[1..];
+        let terms: SmallVec<[_; 4]> =
+            arguments.iter().filter_map(|&it| self.state.store.values.get(it)).collect();
+        for term in terms {
+            let may_be_iterator = if self.is_likely() {
+                self.terms.kind(term) == Kind::Iterator
+            } else {
+                !self.is_sized(term)
+            };
+            let aliases = self.context.aliases();
+            let is_iterated =
+                || arguments.iter().any(|&it| aliases.is_container(aliases.class(it)));
+            if may_be_iterator && is_iterated() && self.context.changes(facts).consumes {
                 self.change(term);
             }
         }
     }
 
-    /// Carries out a call. Gives its result, and whether it is sure not to raise.
-    pub(super) fn call(&mut self, operands: &[Value], raises: bool) -> Outcome<(Term, bool)> {
-        let (callee, arguments) = (operands[0], &operands[1..]);
-        let result = match self.problem.callee(self.inst) {
-            Callee::Unknown(kind) => {
-                if let Some(receiver) = self.receiver(callee) {
-                    self.change(receiver);
-                }
-                self.hand_over(arguments);
-                self.forget_volatile();
-                self.fresh(kind)
-            }
-            kind @ (Callee::Add | Callee::Extend) => {
-                let receiver = self.receiver(callee);
-                let is_builtin = receiver.is_some_and(|it| self.terms.kind(it) == Kind::Container);
-                if let Some(receiver) = receiver {
-                    let is_filled =
-                        (kind == Callee::Add && !raises) || self.truth(receiver) == Term::TRUE;
-                    if is_filled { self.fill(receiver) } else { self.change(receiver) }
-                }
-                if !is_builtin {
-                    self.hand_over(arguments);
-                    self.forget_volatile();
-                }
-                self.fresh(Kind::Unknown)
-            }
-            Callee::Harmless(kind) => self.fresh(kind),
-            Callee::Exception(class) => {
-                return Ok((self.fresh(Kind::Exception(Some(class))), true));
-            }
-            Callee::Pure(name, kind) => self.pure_call(name, kind, callee, arguments),
-            Callee::Bool => {
-                let value = self.value(arguments[0]);
-                self.truth(value)
-            }
-            Callee::Length => {
-                let value = self.value(arguments[0]);
-                self.length(value)
-            }
-            Callee::IsInstance => {
-                let (object, classes) = (self.value(arguments[0]), self.value(arguments[1]));
-                return Ok((self.is_instance(object, classes), true));
-            }
-            Callee::Super => match self.problem.implicit_read(self.inst) {
-                Some(receiver) => self.read(receiver),
-                None => self.fresh(Kind::Unknown),
-            },
-            Callee::Range => return self.range(arguments, raises),
-            Callee::Enumerate => {
-                let iterable = self.raw_value(arguments[0]);
-                let start = match arguments.get(1) {
-                    Some(&start) => self.value(start),
-                    None => self.terms.int(0),
-                };
-                self.terms.make(Head::Enumerate, &[iterable, start])
-            }
-            Callee::Zip => {
-                let parts: SmallVec<[_; 4]> =
-                    arguments.iter().map(|&a| self.raw_value(a)).collect();
-                self.terms.make(Head::Zip, &parts)
-            }
-            Callee::Over(kind) => {
-                match arguments
-                    .first()
-                    .map(|&a| self.raw_value(a))
-                    .or_else(|| self.receiver(callee))
-                {
-                    Some(source) => self.terms.make(Head::Over(kind), &[source]),
-                    None if kind == Kind::Container => {
-                        return Ok((self.container(Head::Sequence, &[]), true));
-                    }
-                    None => self.fresh(kind),
-                }
-            }
-            Callee::Count => {
-                let start = match *arguments {
-                    [] => Some(self.terms.int(0)),
-                    [start] if self.has_no_keywords() => Some(self.value(start)),
-                    _ => None,
-                };
-                self.terms.make(Head::Endless, start.as_slice())
-            }
-            Callee::Split => self.split(arguments[0]),
-        };
-        Ok((result, false))
-    }
-
-    fn has_no_keywords(&self) -> bool {
-        self.problem.body.function.op(self.inst) == Op::Call(Default::default())
-    }
-
-    fn pure_call(&mut self, name: Name, kind: Kind, callee: Value, arguments: &[Value]) -> Term {
-        let mut inputs: SmallVec<[_; 4]> = self.receiver(callee).into_iter().collect();
-        inputs.extend(arguments.iter().map(|&argument| self.value(argument)));
-        if inputs.iter().any(|&input| self.terms.kind(input) == Kind::Iterator) {
-            return self.fresh(kind);
-        }
-        // `getattr` and `hasattr` see an assignment to the attribute.
-        inputs.extend(
-            self.problem
-                .reflected_attribute(self.inst)
-                .map(|attribute| self.terms.make(Head::Field(attribute), &[])),
+    fn apply(&mut self, facts: &CallFacts, raises: bool) {
+        let context = self.context;
+        let (changes, handed) = (context.changes(facts), self.handed(self.operands()));
+        // Whoever is given a bound method may call it.
+        let arguments = self.handed(
+            self.function.operands(self.inst)[usize::from(context.receiver(self.inst).is_some())..]
+                .iter()
+                .copied(),
         );
-        inputs.iter_mut().for_each(|input| *input = self.view(*input));
-        self.terms.make(Head::Call(name, kind), &inputs)
+        let bound: SmallVec<[_; 2]> = arguments
+            .iter()
+            .filter(|&&it| matches!(self.terms.head(it), Head::Method(_)))
+            .map(|&it| self.terms.arguments(it)[0])
+            .collect();
+        bound.into_iter().for_each(|object| self.change(object));
+        self.consume(facts);
+        if changes.is_opaque {
+            let sure = changes
+                .resized
+                .iter()
+                .filter(|_| self.is_likely())
+                .filter_map(|it| self.target_term(&it.0));
+            let sure: SmallVec<[_; 2]> = sure.collect();
+            self.forget_for_unknown_code(
+                &handed.into_iter().filter(|it| !sure.contains(it)).collect::<SmallVec<[_; 4]>>(),
+            );
+        }
+        if !changes.is_opaque
+            && !self.is_likely()
+            && changes.resized.iter().any(|it| it.0 == Target::Other)
+        {
+            self.handed(self.operands()).into_iter().for_each(|object| self.change(object));
+        }
+        self.apply_known(changes, raises);
     }
 
-    fn range(&mut self, arguments: &[Value], raises: bool) -> Outcome<(Term, bool)> {
-        let mut bounds: SmallVec<[_; 3]> = arguments.iter().map(|&a| self.value(a)).collect();
-        if bounds.len() == 1 {
-            bounds.insert(0, self.terms.int(0));
-        }
-        let step = bounds.get(2).map_or(Some(1), |&step| self.terms.as_int(step));
-        let Some(step) = step.filter(|&step| step != 0) else {
-            return Ok((self.fresh(Kind::Immutable), false));
-        };
-        let mut are_ints = true;
-        for &bound in &bounds[..2] {
-            if !matches!(self.terms.kind(bound), Kind::Int(_)) {
-                are_ints = false;
-                if !raises && self.terms.as_constant(bound).is_none() {
-                    let is_int = self.terms.make(Head::IsInt, &[bound]);
-                    self.assume(is_int, true)?;
+    fn target_term(&self, target: &Target) -> Option<Term> {
+        let &Target::Operand(number) = target else { return None };
+        self.state.store.values.get(self.context.operand(self.inst, number)?)
+    }
+
+    fn apply_known(&mut self, changes: &Changes, raises: bool) {
+        let context = self.context;
+        self.forget_volatile(
+            |slot| changes.globals.iter().any(|it| &**it == context.slot_name(slot)),
+            false,
+        );
+        let assigns = !changes.attributes.is_empty() || !changes.globals.is_empty();
+        if assigns || (!changes.resized.is_empty() && !self.is_likely()) {
+            self.forget(|this, head, _, _| match *head {
+                Head::Attribute(name, _) => {
+                    changes.attributes.iter().any(|it| &**it == this.text(name))
                 }
+                Head::Answer(is_kept) => !is_kept,
+                _ => false,
+            });
+        }
+        // A function of the project may or may not make its change.
+        let is_suggested =
+            self.is_likely() && context.receiver(self.inst).is_some() && changes.is_opaque;
+        let is_sure = !raises
+            && changes.resized.len() == 1
+            && (is_suggested || context.is_library_method(self.inst));
+        for (target, how) in &changes.resized {
+            let operand = if let &Target::Operand(number) = target {
+                context.operand(self.inst, number)
+            } else {
+                None
+            };
+            match operand {
+                Some(operand) => self.disturb_aliases(operand),
+                None if !self.is_likely() => self.forget_exposed(None),
+                None => {}
+            }
+            match (self.target_term(target), how) {
+                (Some(object), Resizing::Adds) if is_sure => self.add(object),
+                (Some(object), Resizing::Extends) if is_sure => self.grow(object),
+                (Some(object), Resizing::Removes)
+                    if is_sure
+                        && method_call(self.function, self.inst)
+                            .is_some_and(|it| it.1 == "clear") =>
+                {
+                    let nothing = self.terms.make(Head::Sequence, &[]);
+                    self.set_contents(object, nothing);
+                }
+                (Some(object), _) => self.change(object),
+                (None, _) => self.forget(|this, head, arguments, _| {
+                    *head == Head::Contents && this.is_named_by(arguments[0], target)
+                }),
             }
         }
-        Ok((self.terms.make(Head::Range(step), &bounds[..2]), are_ints))
     }
 
-    fn split(&mut self, separator: Value) -> Term {
-        let (separator, parts) = (self.value(separator), self.fresh(Kind::Container));
-        let is_none = self.identical(separator, Term::NONE);
-        // Such as `os.sep`.
-        let is_setting = matches!(self.terms.head(separator), Head::Attribute | Head::Global(..));
-        if is_setting || self.entails(is_none, false) {
-            self.fill(parts);
+    fn add(&mut self, container: Term) {
+        let is_append = method_call(self.function, self.inst).is_some_and(|it| it.1 == "append");
+        match positional(self.function, self.inst) {
+            Some(&[item]) if is_append && self.terms.kind(container) == Kind::Container => {
+                let item = self.raw_value(item);
+                let item = self.settle(item);
+                self.append(container, item);
+            }
+            _ => self.fill(container),
         }
-        parts
+    }
+
+    /// Whether an object is the one that a callee reaches through a global or an attribute.
+    fn is_named_by(&self, object: Term, target: &Target) -> bool {
+        match target {
+            Target::Global(name) => self.context.global_slot(name).is_some_and(|slot| {
+                self.state.store.slots.get(slot).or(self.entries.get(&slot).map(|it| it.0))
+                    == Some(object)
+            }),
+            Target::Attribute(_, name) => {
+                let key = self
+                    .terms
+                    .arguments(object)
+                    .first()
+                    .filter(|_| matches!(self.terms.head(object), Head::State(..)));
+                key.is_some_and(|&key| matches!(*self.terms.head(key), Head::Attribute(word, _) if self.text(word) == &**name))
+                    || self.terms.kind(object) == Kind::Container && self.exposure.contains_key(&object) && self.function.find_name(name).is_some_and(|it| self.context.aliases().attribute_writes.contains_key(&it))
+            }
+            Target::Operand(_) | Target::Other => false,
+        }
+    }
+
+    /// A container that others have may be one that is known by another name.
+    pub(super) fn disturb_aliases(&mut self, changed: Value) {
+        let aliases = self.context.aliases();
+        if !self.is_likely() && self.has_escaped(aliases.exposure(aliases.class(changed))) {
+            self.forget_exposed(self.state.store.values.get(changed));
+        }
+    }
+
+    fn has_escaped(&self, position: u32) -> bool {
+        let shape = self.context.dominance();
+        position != NEVER
+            && shape.earliest[position as usize] <= shape.node(self.function.block_of(self.inst))
+    }
+
+    fn is_exposed(&self, object: Term, held: Term) -> bool {
+        self.exposure.get(&object).is_some_and(|&it| self.has_escaped(it))
+            && !self.pinned.contains(&held)
+    }
+
+    fn forget_exposed(&mut self, except: Option<Term>) {
+        self.forget(|this, head, arguments, held| {
+            *head == Head::Contents
+                && Some(arguments[0]) != except
+                && this.is_exposed(arguments[0], held)
+        });
+    }
+
+    pub(super) fn run_unknown_code(&mut self, operands: &[Value]) {
+        let is_exit = matches!(self.function.op(self.inst), Op::CallExit | Op::GetSpecial(_));
+        let handed =
+            self.handed(operands.iter().copied().take(if is_exit { 1 } else { usize::MAX }));
+        self.forget_for_unknown_code(&handed);
+    }
+
+    fn forget_for_unknown_code(&mut self, handed: &[Term]) {
+        let is_likely = self.is_likely();
+        self.forget_volatile(|_| true, is_likely);
+        handed.iter().for_each(|&object| self.touch(object));
+        self.forget(|this, head, arguments, held| {
+            let is_handed = arguments.first().is_some_and(|it| handed.contains(it));
+            // What the function has put there itself is what it expects the callee to change.
+            let is_observed = matches!(this.terms.head(held), Head::State(..));
+            match *head {
+                Head::Contents | Head::Attribute(..) if is_likely => is_handed && !is_observed,
+                Head::Contents => is_handed || this.is_exposed(arguments[0], held),
+                Head::Attribute(word, _) => {
+                    let name = anabranch_ir::Name::from_index(word.0 as usize);
+                    let is_frozen = || {
+                        name.index() >= this.function.name_count() || this.context.is_frozen(name)
+                    };
+                    (is_handed || !this.pinned.contains(&held)) && !is_frozen()
+                }
+                Head::Answer(is_kept) => !is_kept && !is_likely && !this.pinned.contains(&held),
+                _ => false,
+            }
+        });
     }
 }

@@ -1,17 +1,17 @@
-//! Building conditions in a normal form, and learning their outcomes.
+//! Building conditions in a normal form.
 
 use anabranch_ir::{CompareOp, Constant};
 use smallvec::SmallVec;
 
-use super::solver::{self, Literal};
 use super::term::{Head, Kind, Term};
-use super::{Conflict, Machine, Mode, Outcome, constants};
-use crate::library;
+use super::{Machine, solver};
+use crate::report::Versions;
+use crate::summaries::{compare_version, constants};
 
-/// Up to this many facts about a value, a conflict is traced to just those that cause it.
-const MAX_MINIMISED: usize = 24;
+/// Tuples of up to this many items are compared and counted item by item.
+const MAX_PARTS: usize = 4;
 
-impl Machine<'_> {
+impl Machine<'_, '_, '_> {
     pub(super) fn negate(&mut self, condition: Term) -> Term {
         match (condition.as_bool(), self.terms.head(condition)) {
             (Some(holds), _) => Term::of_bool(!holds),
@@ -20,18 +20,45 @@ impl Machine<'_> {
         }
     }
 
+    pub(super) fn with_outcome(&mut self, condition: Term, holds: bool) -> Term {
+        if holds { condition } else { self.negate(condition) }
+    }
+
+    pub(super) fn all(&mut self, conditions: &[Term]) -> Term {
+        let mut open: SmallVec<[_; 4]> =
+            conditions.iter().copied().filter(|&it| it != Term::TRUE).collect();
+        open.sort_unstable();
+        open.dedup();
+        match open[..] {
+            [] => Term::TRUE,
+            [only @ Term::FALSE, ..] | [only] => only,
+            _ => self.terms.make(Head::All, &open),
+        }
+    }
+
+    pub(super) fn any(&mut self, conditions: &[Term]) -> Term {
+        let negated: SmallVec<[_; 4]> = conditions.iter().map(|&it| self.negate(it)).collect();
+        let none = self.all(&negated);
+        self.negate(none)
+    }
+
     pub(super) fn truth(&mut self, value: Term) -> Term {
         if self.terms.is_condition(value) {
             return value;
         }
-        let view = self.view(value);
-        if self.terms.kind(value).is_true() || self.terms.kind(view).is_true() {
+        if self.terms.kind(value).is_true() {
             return Term::TRUE;
         }
+        let view = self.view(value);
         let known = match (self.terms.head(view), self.terms.arguments(view)) {
+            _ if self.terms.kind(view).is_true() => Some(true),
             (Head::Const(constant), _) => Some(constant.is_true()),
             (Head::Sequence | Head::Members, items) => Some(!items.is_empty()),
-            (Head::Length, &[measured]) => return self.terms.make(Head::Truth, &[measured]),
+            (Head::Length, &[measured]) => return self.truth(measured),
+            (Head::Offset(_) | Head::Occurrences, _) => {
+                let zero = self.terms.int(0);
+                return self.compare(CompareOp::NotEqual, view, zero);
+            }
             _ => None,
         };
         known.map_or_else(|| self.terms.make(Head::Truth, &[view]), Term::of_bool)
@@ -40,7 +67,8 @@ impl Machine<'_> {
     /// Whether two values should trade places, so that the less constant one comes first.
     fn is_reversed(&self, a: Term, b: Term) -> bool {
         let rank = |term| {
-            (self.terms.as_constant(term).is_some(), self.terms.is_named_constant(term), term)
+            let base = self.terms.split(term).0.unwrap_or(term);
+            (self.terms.as_constant(term).is_some(), self.terms.is_named_constant(term), base)
         };
         rank(a) > rank(b)
     }
@@ -48,35 +76,33 @@ impl Machine<'_> {
     /// `a is b` or `a == b`, where the two agree and the answer follows from what they are.
     fn sameness(&mut self, a: Term, b: Term) -> Option<Term> {
         if let (true, Some(holds)) = (self.terms.is_condition(a), b.as_bool()) {
-            return Some(if holds { a } else { self.negate(a) });
+            return Some(self.with_outcome(a, holds));
         }
         if b == Term::NONE && *self.terms.head(a) == Head::NoneUnless {
             return Some(self.negate(self.terms.arguments(a)[0]));
         }
         let kinds = [self.terms.kind(a), self.terms.kind(b)];
-        let is_unique_against = |unique: Kind, other: Term| {
-            unique == Kind::Unique
-                && !matches!(self.terms.kind(other), Kind::Unknown | Kind::Object)
+        let is_unique_against = |unique: Kind, other: Kind| {
+            unique == Kind::Unique && !matches!(other, Kind::Unknown | Kind::Object)
         };
-        let are_members_of_one_class = matches!(
-            (self.terms.head(a), self.terms.head(b)),
-            (Head::NamedConstant(_, true), Head::NamedConstant(_, true))
-        ) && self.terms.arguments(a) == self.terms.arguments(b);
         if a == b {
-            (kinds[0] == Kind::Unique || self.terms.is_named_constant(a)).then_some(Term::TRUE)
+            // NaN is not equal to itself.
+            let is_no_number =
+                !matches!(kinds[0], Kind::Unknown | Kind::Scalar | Kind::Immutable | Kind::Object);
+            (is_no_number || self.terms.is_named_constant(a) || self.is_likely())
+                .then_some(Term::TRUE)
         } else {
             let differ = (b == Term::NONE && !kinds[0].may_be_none())
-                || is_unique_against(kinds[0], b)
-                || is_unique_against(kinds[1], a)
-                || are_members_of_one_class;
+                || is_unique_against(kinds[0], kinds[1])
+                || is_unique_against(kinds[1], kinds[0])
+                || (self.terms.is_named_constant(a) && self.terms.is_named_constant(b));
             differ.then_some(Term::FALSE)
         }
     }
 
     pub(super) fn identical(&mut self, a: Term, b: Term) -> Term {
         let (a, b) = if self.is_reversed(a, b) { (b, a) } else { (a, b) };
-        let constants = self.terms.as_constant(a).zip(self.terms.as_constant(b));
-        if let Some((a, b)) = constants {
+        if let Some((a, b)) = self.terms.as_constant(a).zip(self.terms.as_constant(b)) {
             return constants::identical(a, b)
                 .map_or_else(|| self.unknown_condition(), Term::of_bool);
         }
@@ -91,6 +117,15 @@ impl Machine<'_> {
         self.terms.make(Head::Truth, &[symbol])
     }
 
+    pub(super) fn on_versions(&mut self, outcomes: [Versions; 2]) -> Term {
+        match outcomes.map(|it| it.and(self.context.resolver.versions).is_empty()) {
+            [true, _] => Term::TRUE,
+            [_, true] => Term::FALSE,
+            _ => self.terms.make(Head::OnVersions(outcomes), &[]),
+        }
+    }
+
+    /// What is compared is taken not to change, unless a view of it is given.
     pub(super) fn compare(&mut self, operator: CompareOp, a: Term, b: Term) -> Term {
         if operator == CompareOp::NotEqual {
             let equal = self.compare(CompareOp::Equal, a, b);
@@ -99,25 +134,89 @@ impl Machine<'_> {
         if self.is_reversed(a, b) {
             return self.compare(constants::mirrored(operator), b, a);
         }
-        if let Some((a, b)) = self.terms.as_constant(a).zip(self.terms.as_constant(b)) {
-            let outcome = match operator {
-                CompareOp::Equal => constants::equal(a, b),
-                _ => constants::order(a, b).map(|order| constants::satisfies(operator, order)),
-            };
-            return outcome.map_or_else(|| self.unknown_condition(), Term::of_bool);
+        match (self.terms.head(a), self.terms.as_constant(b)) {
+            (Head::Const(a), Some(b)) => {
+                return constants::compare(operator, a, b)
+                    .map_or_else(|| self.unknown_condition(), Term::of_bool);
+            }
+            (&Head::Version(part), Some(b))
+                if let Some(outcomes) = compare_version(part, operator, b) =>
+            {
+                return self.on_versions(outcomes);
+            }
+            (Head::Occurrences, Some(&Constant::Int(count))) => {
+                return self.compare_occurrences(operator, a, count);
+            }
+            _ => {}
         }
         if operator == CompareOp::Equal
-            && let Some(known) = self.sameness(a, b)
+            && let Some(known) = self.sameness(a, b).or_else(|| self.equal_items(a, b))
         {
             return known;
         }
-        let pair = if self.is_constant(b) { [a, b] } else { [self.view(a), self.view(b)] };
+        let ((first, left), (second, right)) = (self.terms.split(a), self.terms.split(b));
+        let pair = match (first, right.checked_sub(left)) {
+            (Some(base), Some(gap))
+                if first == second && (self.is_int(base) || self.is_likely()) =>
+            {
+                return Term::of_bool(constants::satisfies(operator, 0.cmp(&gap)));
+            }
+            (Some(base), Some(gap))
+                if left != 0
+                    && first != second
+                    && (second.is_none() || self.terms.as_constant(b).is_none()) =>
+            {
+                let zero = self.terms.int(0);
+                [base, self.offset(second.unwrap_or(zero), gap)]
+            }
+            _ => [a, b],
+        };
         self.terms.make(Head::Compare(operator), &pair)
     }
 
-    /// What is compared with a number or a string is taken to be one, and so not to change.
-    fn is_constant(&self, term: Term) -> bool {
-        self.terms.as_constant(term).is_some() || self.terms.is_named_constant(term)
+    fn equal_items(&mut self, a: Term, b: Term) -> Option<Term> {
+        // The view of a list is a sequence too, but a list equals no tuple.
+        let is_tuple = *self.terms.head(a) == Head::Sequence
+            && matches!(self.terms.as_constant(b), Some(Constant::Tuple(_)));
+        let (left, right) = self
+            .items(a)
+            .zip(self.items(b))
+            .filter(|it| is_tuple && it.0.len() <= MAX_PARTS && it.0.len() == it.1.len())?;
+        let parts: SmallVec<[_; MAX_PARTS]> = left
+            .into_iter()
+            .zip(right)
+            .map(|(a, b)| self.compare(CompareOp::Equal, a, b))
+            .collect();
+        Some(self.all(&parts))
+    }
+
+    pub(super) fn occurrences(&mut self, sequence: Term, item: Term) -> Option<Term> {
+        let view = self.view(sequence);
+        let items = self.items(view).filter(|items| items.len() <= MAX_PARTS)?;
+        let matches = |&other: &Term| {
+            if item == Term::NONE {
+                self.identical(other, item)
+            } else {
+                self.compare(CompareOp::Equal, other, item)
+            }
+        };
+        let conditions: SmallVec<[_; MAX_PARTS]> = items.iter().map(matches).collect();
+        Some(self.terms.make(Head::Occurrences, &conditions))
+    }
+
+    fn compare_occurrences(&mut self, operator: CompareOp, occurrences: Term, count: i64) -> Term {
+        let conditions = self.terms.copied_arguments(occurrences);
+        let mut cases = SmallVec::<[_; 8]>::new();
+        for holding in (0..1_u32 << conditions.len())
+            .filter(|it| constants::satisfies(operator, i64::from(it.count_ones()).cmp(&count)))
+        {
+            let parts: SmallVec<[_; MAX_PARTS]> = (0..)
+                .zip(&conditions)
+                .map(|(bit, &it)| self.with_outcome(it, holding & 1 << bit != 0))
+                .collect();
+            cases.push(self.all(&parts));
+        }
+        self.any(&cases)
     }
 
     pub(super) fn contains(&mut self, item: Term, container: Term) -> Term {
@@ -138,89 +237,26 @@ impl Machine<'_> {
     pub(super) fn is_instance(&mut self, object: Term, classes: Term) -> Term {
         let alternatives = solver::alternatives(self.terms, &classes).iter();
         let outcomes: SmallVec<[_; 4]> =
-            alternatives.map(|&c| self.is_of_class(object, c)).collect();
+            alternatives.map(|&class| self.is_of_class(object, class)).collect();
         if outcomes.contains(&Some(true)) || !outcomes.contains(&None) {
             return Term::of_bool(outcomes.contains(&Some(true)));
+        }
+        if self.terms.as_constant(object).is_some() {
+            return self.unknown_condition();
         }
         self.terms.make(Head::IsInstance, &[object, classes])
     }
 
     fn is_of_class(&self, object: Term, class: Term) -> Option<bool> {
-        let function = self.problem.body.function;
-        if let (Some(constant), &Head::Concrete(class)) =
-            (self.terms.as_constant(object), self.terms.head(class))
-        {
-            let own = match constant {
-                Constant::None => "",
-                Constant::Bool(_) | Constant::Int(_) => "int",
-                Constant::Str(_) => "str",
-                _ => return None,
-            };
-            return Some(own == function.name(class));
-        }
-        let handler = self.builtin_name(class)?;
-        match self.terms.kind(object) {
-            Kind::Exception(Some(raised)) => library::catches(handler, raised),
-            Kind::Exception(None) => (handler == "BaseException").then_some(true),
-            _ => None,
-        }
-    }
-
-    fn admits(&self, subject: Term, extra: Literal) -> bool {
-        let literals: SmallVec<[_; 8]> = self.state.facts_about(subject).chain([extra]).collect();
-        self.exert(literals.len());
-        solver::admits(self.terms, subject, &literals)
-    }
-
-    fn literal(&self, condition: Term, holds: bool) -> Literal {
-        match self.terms.head(condition) {
-            Head::Not => (self.terms.arguments(condition)[0], !holds),
-            _ => (condition, holds),
-        }
-    }
-
-    /// Whether the facts so far leave a condition only this outcome.
-    pub(super) fn entails(&self, condition: Term, holds: bool) -> bool {
-        let (condition, holds) = self.literal(condition, holds);
-        let subject = solver::subject(self.terms, condition);
-        let known = condition.as_bool().or(self.state.facts.get(&(subject, condition)).copied());
-        known.map_or_else(|| !self.admits(subject, (condition, !holds)), |known| known == holds)
-    }
-
-    /// Learns the outcome of a condition.
-    pub(super) fn assume(&mut self, condition: Term, holds: bool) -> Outcome {
-        let (condition, holds) = self.literal(condition, holds);
-        if let Some(known) = condition.as_bool() {
-            return if known == holds { Ok(()) } else { Err(Conflict) };
-        }
-        let subject = solver::subject(self.terms, condition);
-        let known = self.state.facts.get(&(subject, condition)).copied();
-        if !known.map_or_else(|| self.admits(subject, (condition, holds)), |known| known == holds) {
-            self.blame(subject, (condition, holds));
-            return Err(Conflict);
-        }
-        self.state.facts.insert((subject, condition), holds);
-        if let Mode::Replay { teachers, .. } = &mut self.mode {
-            teachers.entry(condition).or_insert([self.inst; 2])[1] = self.inst;
-        }
-        Ok(())
-    }
-
-    /// Notes which instructions taught the facts that contradict a literal.
-    fn blame(&mut self, subject: Term, literal: Literal) {
-        let Mode::Replay { teachers, blamed, .. } = &mut self.mode else { return };
-        let mut core: Vec<_> = self.state.facts_about(subject).collect();
-        if core.iter().any(|fact| fact.0 == literal.0) {
-            core.retain(|fact| fact.0 == literal.0);
-        } else if core.len() <= MAX_MINIMISED {
-            for index in (0..core.len()).rev() {
-                let mut without = core.clone();
-                without[index] = literal;
-                if !solver::admits(self.terms, subject, &without) {
-                    core.remove(index);
-                }
-            }
-        }
-        blamed.extend(core.iter().filter_map(|fact| teachers.get(&fact.0)).flatten());
+        let own = match self.terms.as_constant(object)? {
+            Constant::None => "",
+            Constant::Bool(_) | Constant::Int(_) => "int",
+            Constant::Float(_) => "float",
+            Constant::Str(_) => "str",
+            Constant::Bytes(_) => "bytes",
+            Constant::Tuple(_) => "tuple",
+            _ => return None,
+        };
+        if let Head::Concrete(name, _) = *self.terms.head(class) { Some(own == name) } else { None }
     }
 }

@@ -2,12 +2,18 @@
 
 mod calls;
 mod conditions;
-mod constants;
+mod exceptions;
+mod expressions;
+mod facts;
+mod heap;
+mod intrinsics;
 mod loops;
-mod objects;
+mod numbers;
 mod operations;
+mod orders;
 mod slots;
 mod solver;
+mod sorted;
 mod state;
 mod tally;
 mod term;
@@ -15,19 +21,21 @@ mod visits;
 
 use std::cell::Cell;
 
-use anabranch_ir::{Edge, Inst, Value};
-use rustc_hash::FxHashMap;
+use anabranch_ir::{Edge, EdgeKind, Function, Inst, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use self::state::Place;
-pub(super) use self::state::{Holder, State};
+pub(super) use self::state::Holder;
+use self::state::State;
 use self::tally::Tally;
-pub(super) use self::term::Kind;
-use self::term::{Head, Term, Terms};
+use self::term::{Head, Kind, Term, Terms};
 pub(super) use self::visits::{Joining, Visits};
-use super::Problem;
+use super::Context;
+use super::aliases::NEVER;
+use super::goal::{Condition, Goal, World};
 use super::slice::Slice;
-use crate::accesses::Slot;
+use crate::flow::Slot;
+use crate::summaries::Word;
 
 /// The most nodes in a term. A larger one is replaced by an unknown.
 const MAX_WEIGHT: u32 = 64;
@@ -40,68 +48,107 @@ type Outcome<T = ()> = Result<T, Conflict>;
 /// What lasts from one path of a function to the next.
 pub(super) struct Memory {
     terms: Terms,
-    /// The value that each slot has when it is first read, if it is always the same.
-    fixed: FxHashMap<Slot, Option<Term>>,
+    /// What each slot holds on entry, and the conditions that hold of it.
+    entries: FxHashMap<Slot, (Term, Option<Term>)>,
+    /// The position from which code that is not given an object can change it.
+    exposure: FxHashMap<Term, u32>,
+    words: Vec<Word>,
     tally: Tally,
 }
 
 impl Memory {
-    pub(super) fn new() -> Self {
-        Self { terms: Terms::new(), fixed: FxHashMap::default(), tally: Tally::default() }
+    pub(super) fn new(world: World) -> Self {
+        let (entries, exposure, words, tally) = Default::default();
+        Self { terms: Terms::new(world), entries, exposure, words, tally }
     }
 }
 
-/// How much of the code runs.
-enum Mode<'m> {
-    /// One slice, in states that are small and reuse the names of their symbols.
-    Search(&'m Slice),
-    /// All of one path, remembering the first and the latest test of each fact.
-    Replay { serial: u32, teachers: FxHashMap<Term, [Inst; 2]>, blamed: Vec<Inst> },
+/// What a replay of one whole path remembers besides its state.
+#[derive(Default)]
+pub(super) struct Record {
+    serial: u32,
+    /// The instructions that taught each fact.
+    teachers: FxHashMap<Term, SmallVec<[Inst; 2]>>,
+    /// The keys of the heap that have been read, and the objects that have been handed on. Only a
+    /// first read of an untouched object sees what the caller left.
+    touched: FxHashSet<Term>,
+    /// The instructions whose facts the latest conflict contradicts.
+    blamed: Vec<Inst>,
+    /// Values for which a chain of tests has no arm.
+    pub(super) leftovers: Vec<(Inst, String)>,
 }
 
-pub(super) struct Machine<'m> {
+impl Record {
+    pub(super) fn all_teachers(&self) -> impl Iterator<Item = Inst> {
+        self.teachers.values().flatten().copied()
+    }
+}
+
+/// What stays the same along the paths of one search.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'t> {
+    pub(super) goal: &'t Goal,
+    pub(super) slice: &'t Slice,
+    /// The instructions that a step has to skip for it to be in doubt.
+    pub(super) stakes: &'t [Inst],
+}
+
+pub(super) struct Machine<'m, 'c, 'a> {
     pub(super) state: State,
-    problem: &'m Problem<'m>,
+    /// In a replay. A search has small states, which reuse the names of their unknowns.
+    pub(super) record: Option<Record>,
+    context: &'m Context<'c, 'a>,
+    function: &'m Function,
+    task: Task<'m>,
     terms: &'m mut Terms,
-    fixed: &'m mut FxHashMap<Slot, Option<Term>>,
+    entries: &'m mut FxHashMap<Slot, (Term, Option<Term>)>,
+    exposure: &'m mut FxHashMap<Term, u32>,
+    words: &'m mut Vec<Word>,
     tally: &'m mut Tally,
-    mode: Mode<'m>,
+    /// What the assumptions about the entry have read from the heap. They hold until the object is
+    /// handed on.
+    pinned: SmallVec<[Term; 2]>,
     /// The instruction being run.
     inst: Inst,
-    /// The symbols made for it, which may not be in the state yet.
+    /// The unknowns made for it, which may not be in the state yet.
     recent: SmallVec<[Term; 4]>,
     /// The work besides running instructions, such as how many facts the solver has been given.
     effort: Cell<usize>,
 }
 
-impl<'m> Machine<'m> {
-    pub(super) fn for_search(
-        problem: &'m Problem,
+impl<'m, 'c, 'a> Machine<'m, 'c, 'a> {
+    /// A machine at the function's entry, unless the goal's assumptions contradict one another.
+    pub(super) fn new(
+        context: &'m Context<'c, 'a>,
         memory: &'m mut Memory,
-        slice: &'m Slice,
-    ) -> Self {
-        Self::new(problem, memory, Mode::Search(slice))
-    }
-
-    pub(super) fn for_replay(problem: &'m Problem, memory: &'m mut Memory) -> Self {
-        let mode = Mode::Replay { serial: 0, teachers: FxHashMap::default(), blamed: Vec::new() };
-        Self::new(problem, memory, mode)
-    }
-
-    fn new(problem: &'m Problem, memory: &'m mut Memory, mode: Mode<'m>) -> Self {
-        let Memory { terms, fixed, tally } = memory;
-        let (state, inst) = (State::default(), Inst::from_index(0));
-        Self {
+        task: Task<'m>,
+        record: Option<Record>,
+    ) -> Outcome<Self> {
+        let Memory { terms, entries, exposure, words, tally } = memory;
+        let (state, pinned, recent, effort) = Default::default();
+        let (function, inst) = (context.function(), Inst::from_index(0));
+        let mut machine = Self {
             state,
-            problem,
+            record,
+            context,
+            function,
+            task,
             terms,
-            fixed,
+            entries,
+            exposure,
+            words,
             tally,
-            mode,
+            pinned,
             inst,
-            recent: SmallVec::new(),
-            effort: Cell::new(0),
-        }
+            recent,
+            effort,
+        };
+        machine.assume_entry()?;
+        Ok(machine)
+    }
+
+    fn is_likely(&self) -> bool {
+        self.terms.world == World::Likely
     }
 
     fn exert(&self, effort: usize) {
@@ -113,65 +160,103 @@ impl<'m> Machine<'m> {
         self.effort.take() / 8
     }
 
-    /// The earlier instructions whose facts a replay has contradicted since this was last asked.
     pub(super) fn take_blamed(&mut self) -> Vec<Inst> {
-        if let Mode::Replay { blamed, .. } = &mut self.mode {
-            std::mem::take(blamed)
-        } else {
-            Vec::new()
-        }
+        self.record.as_mut().map(|record| std::mem::take(&mut record.blamed)).unwrap_or_default()
     }
 
     /// Gives an edge's arguments to the parameters of its target.
     pub(super) fn pass_arguments(&mut self, edge: &Edge) {
-        let function = self.problem.body.function;
-        let pairs = function.block_parameters(edge.target).iter().zip(function.arguments(edge));
+        let pairs =
+            self.function.block_parameters(edge.target).iter().zip(self.function.arguments(edge));
         let mut passed = SmallVec::<[_; 4]>::new();
         for (&parameter, &argument) in pairs {
             if self.wants(parameter) {
                 passed.push((parameter, self.raw_value(argument)));
             }
         }
-
-        for (parameter, term) in passed {
-            self.define(parameter, term);
-        }
+        passed.into_iter().for_each(|(parameter, term)| self.define(parameter, term));
     }
 
     /// Reduces the state to what can still matter.
     pub(super) fn collect(&mut self, live: &[Holder]) {
         self.state.collect(self.terms, live, self.tally);
-        self.state.places.retain(|place, &mut term| match *place {
-            Place::Slot(slot) => term != self.problem.initial_binding(slot),
-            _ => true,
-        });
+        let mut slots = std::mem::take(&mut self.state.store.slots);
+        slots.retain(|slot, &mut term| term != Term::UNBOUND || !self.starts_unbound(slot));
+        self.state.store.slots = slots;
     }
 
-    fn wants(&self, value: Value) -> bool {
-        self.follows(|slice| slice.wants(value))
-    }
-
-    /// Whether the slice has what it needs to follow something. A replay follows everything.
-    fn follows(&self, has_it: impl FnOnce(&Slice) -> bool) -> bool {
-        match self.mode {
-            Mode::Search(slice) => has_it(slice),
-            Mode::Replay { .. } => true,
+    fn pass_waypoints(&mut self, inst: Inst, exit: EdgeKind) {
+        let (waypoints, progress) = (&self.task.goal.waypoints, &mut self.state.store.progress);
+        if progress
+            .checked_sub(1)
+            .is_some_and(|last| waypoints[usize::from(last)].undone_by.contains(&inst))
+            && exit != EdgeKind::Unwind
+        {
+            *progress = 0;
         }
+        let open = &waypoints[..waypoints.len().min(usize::from(*progress) + 1)];
+        if let Some(index) = open.iter().rposition(|it| it.inst == inst && it.exit == exit) {
+            *progress = index as u8 + 1;
+        }
+    }
+
+    pub(super) fn can_meet_goal(&mut self) -> bool {
+        let before = self.state.clone();
+        let is_met = self.meet_goal().is_ok();
+        self.state = before;
+        is_met
+    }
+
+    /// Whether the state meets the goal, which it assumes. A literal that fails is given.
+    pub(super) fn meet_goal(&mut self) -> Result<(), Option<usize>> {
+        let goal = self.task.goal;
+        self.inst = goal.at;
+        self.recent.clear();
+        let holds = usize::from(self.state.store.progress) == goal.waypoints.len()
+            && match goal.condition {
+                Condition::Reached => true,
+                Condition::Unbound(slot) => self.is_unbound(slot),
+                Condition::Bound(slot) => !self.is_unbound(slot),
+                Condition::IsNone(value, holds) => {
+                    let value = self.value(value);
+                    let is_none = self.identical(value, Term::NONE);
+                    self.assume(is_none, holds).is_ok()
+                }
+            };
+        holds.then_some(()).ok_or(None)?;
+        for (index, (expr, holds)) in
+            goal.literals.iter().enumerate().filter(|it| self.task.slice.has_literal(it.0))
+        {
+            let condition = self.condition(expr);
+            self.assume(condition, *holds).map_err(|Conflict| Some(index))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn wants(&self, value: Value) -> bool {
+        self.task.slice.wants(value)
     }
 
     fn define(&mut self, value: Value, term: Term) {
         if self.wants(value) {
             let term = if self.terms.weight(term) > MAX_WEIGHT { self.like(term) } else { term };
-            self.state.places.insert(Place::Value(value), term);
+            let aliases = self.context.aliases();
+            let exposure = aliases.exposure(aliases.class(value));
+            if exposure != NEVER {
+                let known = self.exposure.entry(term).or_insert(exposure);
+                *known = exposure.min(*known);
+            }
+            self.state.store.values.insert(value, term);
         }
     }
 
     /// A value's term, which may be an iterable that only a loop understands.
     fn raw_value(&mut self, value: Value) -> Term {
-        if let Some(constant) = self.problem.body.function.constant_of(value) {
+        if let Some(constant) = self.function.constant_of(value) {
             return self.terms.constant(constant.clone());
         }
-        self.state.places.get(&Place::Value(value)).copied().unwrap_or_else(|| {
+        self.state.store.values.get(value).unwrap_or_else(|| {
             let symbol = self.fresh(Kind::Unknown);
             self.define(value, symbol);
             symbol
@@ -189,9 +274,9 @@ impl<'m> Machine<'m> {
 
     /// The first term of a numbered family that the state does not mention.
     fn unused(&mut self, head: impl Fn(u32) -> Head, arguments: &[Term]) -> Term {
-        if let Mode::Replay { serial, .. } = &mut self.mode {
-            *serial += 1;
-            return self.terms.make(head(*serial), arguments);
+        if let Some(record) = &mut self.record {
+            record.serial += 1;
+            return self.terms.make(head(record.serial), arguments);
         }
         let mut serial = 0;
         loop {
@@ -213,10 +298,8 @@ impl<'m> Machine<'m> {
     fn like(&mut self, term: Term) -> Term {
         self.fresh(self.terms.kind(term))
     }
-}
 
-impl Problem<'_> {
-    fn initial_binding(&self, slot: Slot) -> Term {
-        if self.traits(slot).starts_unbound { Term::UNBOUND } else { Term::ANYTHING }
+    fn is_in_loop(&self) -> bool {
+        self.context.dominance().is_in_loop(self.function.block_of(self.inst))
     }
 }

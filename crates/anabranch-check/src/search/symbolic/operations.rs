@@ -1,106 +1,178 @@
 //! The effect of one instruction.
 
-use anabranch_ir::{BinaryOp, Constant, EdgeKind, Inst, Op, UnaryOp, Value};
+use anabranch_ir::{EdgeKind, Function, Inst, Op, Role, UnaryOp, Value};
 use smallvec::SmallVec;
 
-use super::state::Place;
 use super::term::{Head, Kind, Term};
-use super::{Conflict, Machine, Outcome, constants};
-use crate::library;
-use crate::patterns::starts_with_text;
-use crate::search::uses::is_interpreted;
-
-/// A counter in a loop is exact up to this size, and then only known to be at least as large.
-const MAX_COUNTER: i8 = 3;
-
-/// A list that is built item by item is known in full up to this length.
-const MAX_APPENDED: usize = 64;
+use super::{Conflict, Machine, Outcome};
+use crate::flow::nullness::for_each_dereference;
+use crate::flow::patterns::{global_name, producer, slice_bounds};
+use crate::search::aliases::{changes_container, hands_over, is_kept_method};
+use crate::search::doubts::Doubt;
+use crate::search::goal::Condition;
+use crate::search::slice::is_interpreted;
+use crate::summaries::Object;
 
 /// What an operation gave.
-struct Evaluated {
-    result: Option<Term>,
-    can_raise: bool,
+pub(super) struct Evaluated {
+    pub(super) result: Option<Term>,
+    pub(super) can_raise: bool,
 }
 
-fn sure(result: Term) -> Evaluated {
+pub(super) fn sure(result: Term) -> Evaluated {
     Evaluated { result: Some(result), can_raise: false }
 }
 
-fn risky(result: Term) -> Evaluated {
+pub(super) fn risky(result: Term) -> Evaluated {
     Evaluated { result: Some(result), can_raise: true }
 }
 
-const NOTHING: Evaluated = Evaluated { result: None, can_raise: true };
+pub(super) const NOTHING: Evaluated = Evaluated { result: None, can_raise: true };
 
-impl Machine<'_> {
+/// The object whose attributes an instruction changes as items, as `vars(object)[name] = …` does.
+fn owner_of_namespace(function: &Function, op: Op, operands: &[Value]) -> Option<Value> {
+    match producer(
+        function,
+        *operands.first().filter(|_| matches!(op, Op::SetItem | Op::DeleteItem))?,
+    )? {
+        (Op::GetAttr(name), &[object]) if function.name(name) == "__dict__" => Some(object),
+        (Op::Call(_), &[callee, object]) if global_name(function, callee) == Some("vars") => {
+            Some(object)
+        }
+        _ => None,
+    }
+}
+
+impl Machine<'_, '_, '_> {
     /// Runs an instruction that is left by an edge of this kind: `Next`, within a block.
     pub(crate) fn step(&mut self, inst: Inst, exit: EdgeKind) -> Outcome {
-        let function = self.problem.body.function;
-        let (op, operands) = (function.op(inst), function.operands(inst));
-        let raises = exit == EdgeKind::Unwind;
+        let function = self.function;
+        let (op, operands, raises) =
+            (function.op(inst), function.operands(inst), exit == EdgeKind::Unwind);
         self.inst = inst;
         self.recent.clear();
-        for result in function.results(inst) {
-            self.state.places.remove(&Place::Value(result));
+        self.pass_waypoints(inst, exit);
+        for result in function.results(inst).filter(|&it| self.task.slice.wants(it)) {
+            self.state.store.values.remove(result);
         }
-        match self.problem.flow.accesses.of(op) {
-            Some((slot, action)) => self.access(slot, action, raises),
-            None => self.evaluate(op, operands, exit).and_then(|evaluated| {
-                if let (Some(value), Some(term), false) =
-                    (function.result(inst), evaluated.result, raises)
-                {
-                    self.define(value, term);
-                }
-                if raises && !evaluated.can_raise { Err(Conflict) } else { Ok(()) }
-            }),
+        if let Some((slot, action)) = self.context.flow.accesses.of(op) {
+            return self.access(slot, action, raises);
         }
-    }
-
-    fn values(&mut self, values: impl IntoIterator<Item = Value>) -> SmallVec<[Term; 4]> {
-        values.into_iter().map(|value| self.value(value)).collect()
+        // An operand's class may accept `None`, so only a question about `None` counts on this.
+        if matches!(self.task.goal.condition, Condition::IsNone(..)) && !raises {
+            let mut used = SmallVec::<[_; 2]>::new();
+            for_each_dereference(function, inst, |value, _| {
+                used.extend(self.state.store.values.get(value))
+            });
+            used.into_iter().try_for_each(|object| self.assume_present(object))?;
+        }
+        let evaluated = self.evaluate(op, operands, exit)?;
+        if let (Some(value), Some(term), false) = (function.result(inst), evaluated.result, raises)
+        {
+            self.define(value, term);
+        }
+        if raises && !evaluated.can_raise { Err(Conflict) } else { Ok(()) }
     }
 
     fn evaluate(&mut self, op: Op, operands: &[Value], exit: EdgeKind) -> Outcome<Evaluated> {
-        let raises = exit == EdgeKind::Unwind;
+        let is_understood = self.task.slice.understands(self.inst);
+        if changes_container(op)
+            && !(matches!(op, Op::InPlace(_)) && self.function.constant_of(operands[1]).is_some())
+        {
+            self.disturb_aliases(operands[0]);
+        }
+        if let Some(object) = owner_of_namespace(self.function, op, operands) {
+            self.run_unknown_code(&[object]);
+            self.forget(|_, head, _, _| matches!(head, Head::Attribute(..)));
+        }
         Ok(match op {
-            Op::Call(_) | Op::CallSpread => {
-                let (result, is_sure) = self.call(operands, raises)?;
-                Evaluated { result: Some(result), can_raise: !is_sure }
+            Op::Call(_) | Op::CallSpread => self.call(exit == EdgeKind::Unwind)?,
+            _ if hands_over(op) => {
+                self.run_unknown_code(operands);
+                if op == Op::AsyncNext && is_understood && self.is_likely() {
+                    self.await_item(exit)?;
+                }
+                let is_final =
+                    is_understood && matches!(op, Op::Await(_)) && exit != EdgeKind::Unwind;
+                return if is_final && self.never_returns() { Err(Conflict) } else { Ok(NOTHING) };
             }
+            Op::SetAttr(name) | Op::DeleteAttr(name) if !is_understood => {
+                self.set_attribute(None, super::term::WordId(name.index() as u32), None);
+                NOTHING
+            }
+            _ if !is_understood => NOTHING,
             Op::Iter => {
                 let iterable = self.raw_value(operands[0]);
+                if exit != EdgeKind::Unwind && iterable == Term::NONE {
+                    return Err(Conflict);
+                }
                 let cursor = self.terms.make(Head::Cursor(Some(0)), &[iterable]);
                 Evaluated { result: Some(cursor), can_raise: !self.is_builtin_iterable(iterable) }
             }
             Op::Next => Evaluated { result: self.next(operands[0], exit)?, can_raise: true },
-            Op::Yield | Op::YieldFrom | Op::Await(_) | Op::AsyncNext | Op::CallExit => {
-                self.hand_over(operands);
-                self.forget_volatile();
-                NOTHING
-            }
             Op::MakeFunction(_) => sure(self.fresh(Kind::Unique)),
             Op::Concat => {
-                let function = self.problem.body.function;
                 let has_text = operands
                     .iter()
-                    .any(|&part| function.constant_of(part).is_some_and(|it| it.is_true()));
+                    .any(|&it| self.function.constant_of(it).is_some_and(|it| it.is_true()));
                 sure(self.fresh(if has_text { Kind::Filled } else { Kind::Immutable }))
             }
             Op::Format(_) => risky(self.fresh(Kind::Immutable)),
-            Op::Import(..) => risky(self.fresh(Kind::Object)),
+            Op::Import(..) => risky(self.fresh(Kind::Unique)),
+            Op::ImportFrom(_) => self.imported()?,
             Op::ListToTuple => sure(self.value(operands[0])),
+            Op::Compare(operator) => {
+                let [a, b] = [0, 1].map(|side| self.compared(operands[side]));
+                let condition = self.compare(operator, a, b);
+                Evaluated { result: Some(condition), can_raise: condition.as_bool().is_none() }
+            }
             _ if is_interpreted(op) => {
-                let terms = self.values(operands.iter().copied());
+                let terms: SmallVec<[_; 4]> = operands.iter().map(|&it| self.value(it)).collect();
                 self.interpret(op, &terms, exit)?
             }
             _ => NOTHING,
         })
     }
 
+    /// A container is compared by its contents, and anything else as itself.
+    fn compared(&mut self, operand: Value) -> Term {
+        let (term, aliases) = (self.value(operand), self.context.aliases());
+        let is_with_a_literal = self
+            .function
+            .operands(self.inst)
+            .iter()
+            .any(|&it| self.function.constant_of(it).is_some());
+        let is_container = aliases.is_container(aliases.class(operand))
+            || self.terms.kind(term) == Kind::Container;
+        if is_container && !is_with_a_literal && !self.terms.is_named_constant(term) {
+            self.view(term)
+        } else {
+            term
+        }
+    }
+
+    /// What `from module import name` gives. An author who tests it for `None` means a fallback.
+    fn imported(&mut self) -> Outcome<Evaluated> {
+        let Some(result) = self.function.result(self.inst).filter(|&it| self.wants(it)) else {
+            return Ok(NOTHING);
+        };
+        let objects = self.context.objects(result);
+        let is_vague =
+            objects.iter().any(|it| matches!(it, Object::Unknown | Object::Foreign { .. }));
+        let is_optional = self.function.handler(self.function.block_of(self.inst)).is_some();
+        Ok(risky(if is_vague && is_optional {
+            self.fresh(Kind::Unique)
+        } else {
+            self.one_of(&objects, false)?
+        }))
+    }
+
     fn interpret(&mut self, op: Op, operands: &[Term], exit: EdgeKind) -> Outcome<Evaluated> {
-        let function = self.problem.body.function;
-        let is_plain =
-            |&term: &Term| self.terms.as_constant(term).is_some() || self.terms.is_condition(term);
+        let (function, raises) = (self.function, exit == EdgeKind::Unwind);
+        let is_plain = |&term: &Term| {
+            self.terms.is_condition(term)
+                || !matches!(self.terms.kind(term), Kind::Unknown | Kind::Object)
+        };
         let on_plain = operands.iter().all(is_plain);
         let test = |condition: Term| Evaluated {
             result: Some(condition),
@@ -108,8 +180,7 @@ impl Machine<'_> {
         };
         Ok(match (op, operands) {
             (Op::Branch, &[value]) => {
-                let condition = self.truth(value);
-                self.assume(condition, exit == EdgeKind::True)?;
+                self.branch(value, exit)?;
                 NOTHING
             }
             (Op::Truth, &[value]) => test(self.truth(value)),
@@ -117,14 +188,13 @@ impl Machine<'_> {
                 let condition = self.truth(value);
                 test(self.negate(condition))
             }
-            (Op::Compare(operator), &[a, b]) => test(self.compare(operator, a, b)),
             (Op::Is | Op::IsNot | Op::In | Op::NotIn, &[a, b]) => {
-                let condition = match self.problem.implicit_read(self.inst) {
+                let condition = match self.context.implicit_read(self.inst) {
                     Some(sought) => Term::of_bool(!self.is_unbound(sought)),
                     None if matches!(op, Op::Is | Op::IsNot) => self.identical(a, b),
                     None => self.contains(a, b),
                 };
-                test(if matches!(op, Op::Is | Op::In) { condition } else { self.negate(condition) })
+                test(self.with_outcome(condition, matches!(op, Op::Is | Op::In)))
             }
             (Op::MatchClass(0, names), &[subject, class]) if function.names(names).is_empty() => {
                 let matches = self.is_instance(subject, class);
@@ -143,34 +213,17 @@ impl Machine<'_> {
                 negated.map_or(NOTHING, |negated| sure(self.terms.int(negated)))
             }
             (Op::Binary(operator) | Op::InPlace(operator), &[a, b]) => {
-                self.arithmetic(operator, a, b).unwrap_or_else(|| self.operator(op, operator, a, b))
+                let (result, can_raise) = self.operator(op, operator, [a, b], raises)?;
+                Evaluated { result: Some(result), can_raise }
             }
-
-            (Op::GetAttr(name), &[object]) => {
-                if exit != EdgeKind::Unwind && !function.name(name).starts_with("__") {
-                    self.assume_present(object)?;
-                }
-                let is_called =
-                    function.result(self.inst).is_some_and(|v| self.problem.uses.is_called(v));
-                risky(if is_called {
-                    self.terms.make(Head::Method, &[object])
-                } else {
-                    self.attribute(object, name)
-                })
-            }
+            (Op::GetAttr(name), &[object]) => self.get_attribute(object, name, raises)?,
             (Op::SetAttr(name) | Op::DeleteAttr(name), &[object, ref value @ ..]) => {
-                self.set_attribute(
-                    object,
-                    name,
-                    value.first().copied().filter(|_| exit != EdgeKind::Unwind),
-                );
+                let name = super::term::WordId(name.index() as u32);
+                self.set_attribute(Some(object), name, value.first().copied().filter(|_| !raises));
                 NOTHING
             }
-            (Op::GetItem, &[object, key]) => {
-                let (item, exists) = self.item(object, key);
-                Evaluated { result: Some(item), can_raise: !exists }
-            }
-            (Op::SetItem, &[object, key, value]) if exit != EdgeKind::Unwind => {
+            (Op::GetItem, &[object, key]) => self.get_item(object, key, raises)?,
+            (Op::SetItem, &[object, key, value]) if !raises => {
                 self.set_item(object, key, value);
                 NOTHING
             }
@@ -179,20 +232,18 @@ impl Machine<'_> {
                 NOTHING
             }
             (Op::ListExtend | Op::SetUpdate | Op::DictUpdate, &[container, more]) => {
-                self.extend(container, more)
+                Evaluated { result: None, can_raise: !self.extend(container, more) }
             }
-            (Op::SetItem | Op::DeleteItem | Op::MergeKeywords | Op::GetSpecial(_), _) => {
-                operands.iter().take(2).for_each(|&operand| self.change(operand));
+            (Op::SetItem | Op::DeleteItem | Op::MergeKeywords, &[object, ..]) => {
+                self.change(object);
                 NOTHING
             }
             (Op::Slice, _) => sure(self.terms.make(Head::Slice, operands)),
             (Op::Tuple, _) => sure(self.tuple(operands)),
             (Op::List, _) => sure(self.container(Head::Sequence, operands)),
             (Op::Set | Op::Dict, _) => {
-                let step = if op == Op::Dict { 2 } else { 1 };
-                let keys: SmallVec<[_; 4]> = operands.iter().copied().step_by(step).collect();
-                // What a dict holds is not followed, so it is handed over now.
-                operands.iter().for_each(|&operand| self.change(operand));
+                let keys: SmallVec<[_; 4]> =
+                    operands.iter().copied().step_by(if op == Op::Dict { 2 } else { 1 }).collect();
                 let can_raise = keys.iter().any(|&key| self.terms.as_constant(key).is_none());
                 Evaluated { result: Some(self.container(Head::Members, &keys)), can_raise }
             }
@@ -206,138 +257,151 @@ impl Machine<'_> {
                 }
                 Evaluated { result: None, can_raise: !fits }
             }
-            _ => self.handle_exception(op, operands, exit),
+            _ => self.handle_exception(op, operands, exit).map_or(NOTHING, sure),
         })
     }
 
-    fn handle_exception(&mut self, op: Op, operands: &[Term], exit: EdgeKind) -> Evaluated {
-        match (op, operands) {
-            (Op::Catch, _) => {
-                let raised = self.state.places.remove(&Place::Raised);
-                sure(raised.unwrap_or_else(|| self.fresh(Kind::Exception(None))))
-            }
-            (Op::Raise | Op::Reraise, _) if exit == EdgeKind::Unwind => {
-                let raised = operands.first().or(self.state.places.get(&Place::Handled)).copied();
-                let instance = raised.and_then(|raised| match self.builtin_name(raised) {
-                    Some(class) => Some(self.fresh(Kind::Exception(library::exception(class)))),
-                    None => matches!(self.terms.kind(raised), Kind::Exception(_)).then_some(raised),
-                });
-                self.state.places.extend(instance.map(|instance| (Place::Raised, instance)));
-                NOTHING
-            }
-            (Op::PushHandled, &[exception]) => {
-                sure(self.state.places.insert(Place::Handled, exception).unwrap_or(Term::NONE))
-            }
-            (Op::PopHandled, &[previous]) => {
-                match self.terms.kind(previous) {
-                    Kind::Exception(_) => self.state.places.insert(Place::Handled, previous),
-                    _ => self.state.places.remove(&Place::Handled),
-                };
-                NOTHING
-            }
-            (Op::ExceptionMatches, &[exception, classes]) => {
-                sure(self.is_instance(exception, classes))
-            }
-            (Op::SplitGroup, _) => {
-                self.state.places.remove(&Place::Handled);
-                NOTHING
-            }
-            _ => NOTHING,
-        }
+    /// Whether the likely world keeps a test from an outcome that nothing forces.
+    pub(super) fn is_in_doubt(&self, exit: EdgeKind) -> Option<Doubt> {
+        let doubt = self.is_likely().then(|| self.context.doubt(self.inst, exit))??;
+        self.task
+            .stakes
+            .iter()
+            .any(|&stake| self.context.skips(doubt, self.inst, stake))
+            .then_some(doubt)
     }
 
-    fn append(&mut self, container: Term, item: Term) {
-        let view = self.view(container);
-        match self.items(view) {
-            Some(mut items)
-                if *self.terms.head(view) == Head::Sequence
-                    && !self.is_in_loop()
-                    && items.len() < MAX_APPENDED =>
-            {
-                items.push(item);
-                let longer = self.terms.make(Head::Sequence, &items);
-                self.set_contents(container, longer);
-            }
-            _ => {
-                self.change(item);
-                self.fill(container);
-            }
-        }
-    }
-
-    fn extend(&mut self, container: Term, more: Term) -> Evaluated {
-        let (view, added) = (self.view(container), self.view(more));
-        let head = self.terms.head(view).clone();
-        let is_ordered = self.known_item(added, 0).is_some() || head == Head::Members;
-        if let (Some(mut items), Some(added), true) =
-            (self.items(view), self.items(added), is_ordered)
-        {
-            items.extend(added);
-            let longer = self.terms.make(head, &items);
-            self.set_contents(container, longer);
-            return Evaluated { result: None, can_raise: false };
-        }
-        let was_filled = self.truth(container) == Term::TRUE;
-        self.change(container);
-        if was_filled {
-            self.fill(container);
-        }
-        NOTHING
-    }
-
-    /// An operator on integers.
-    fn arithmetic(&mut self, operator: BinaryOp, a: Term, b: Term) -> Option<Evaluated> {
-        let (Kind::Int(least_a), Kind::Int(least_b)) = (self.terms.kind(a), self.terms.kind(b))
-        else {
-            return None;
-        };
-        let exact = self.terms.as_int(a).zip(self.terms.as_int(b));
-        let exact = exact.and_then(|(a, b)| constants::arithmetic(operator, a, b));
-        let least = match exact {
-            Some(value) if !self.is_in_loop() || value.unsigned_abs() <= MAX_COUNTER as u64 => {
-                return Some(sure(self.terms.constant(Constant::Int(value))));
-            }
-            Some(value) => (value > 0).then_some(i8::MAX),
-            None if operator == BinaryOp::Add && least_a >= Some(0) && least_b >= Some(0) => {
-                least_a.zip(least_b).map(|(a, b)| a.saturating_add(b))
-            }
-            None => return None,
-        };
-        Some(sure(self.fresh(Kind::Int(least.map(|least| least.min(MAX_COUNTER + 1))))))
-    }
-
-    /// An operator on anything else.
-    fn operator(&mut self, op: Op, operator: BinaryOp, a: Term, b: Term) -> Evaluated {
-        if operator == BinaryOp::Modulo && self.terms.as_constant(a).is_some_and(starts_with_text) {
-            return risky(self.fresh(Kind::Filled));
-        }
-        let kinds = [self.terms.kind(a), self.terms.kind(b)];
-        let is_arithmetic =
-            matches!(operator, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply);
-        if is_arithmetic && matches!(kinds, [Kind::Int(_), Kind::Int(_)]) {
-            return sure(self.terms.make(Head::Binary(operator, Kind::Int(None)), &[a, b]));
-        }
-        let is_filled = [a, b].into_iter().any(|side| {
-            let view = self.view(side);
-            let length = self.known_length(view);
-            length.is_some_and(|length| length > 0) || self.terms.kind(view) == Kind::Filled
+    fn branch(&mut self, value: Term, exit: EdgeKind) -> Outcome {
+        let (condition, holds) = (self.truth(value), exit == EdgeKind::True);
+        let doubt = self.is_in_doubt(exit).filter(|doubt| {
+            // What the chain's own tests have taught does not force its outcome.
+            let is_own = matches!(doubt, Doubt::NoMatch(_))
+                && condition.as_bool().is_none()
+                && self.context.follows_a_conjunction(self.inst);
+            is_own || !self.entails(condition, holds)
         });
-        let result = if matches!(op, Op::InPlace(_)) && kinds[0] == Kind::Container {
-            self.change(a);
-            a
-        } else if matches!(op, Op::InPlace(_)) && !kinds[0].is_immutable() {
-            self.change(a);
-            self.fresh(Kind::Object)
-        } else if operator == BinaryOp::Add && is_filled {
-            self.fresh(Kind::Object)
-        } else {
-            let views = [self.view(a), self.view(b)];
-            return risky(self.terms.make(Head::Binary(operator, Kind::Object), &views));
-        };
-        if operator == BinaryOp::Add && is_filled {
-            let filled = self.fresh(Kind::Filled);
-            self.set_contents(result, filled);
+        self.assume(condition, holds)?;
+        if !self.is_likely() {
+            return Ok(());
         }
-        risky(result)
+        let block = self.function.block_of(self.inst);
+        let header = self
+            .context
+            .loop_of(block)
+            .filter(|_| self.function.origin(self.inst).role == Role::LoopTest);
+        let entered = header.map(|header| self.terms.make(Head::Entered(header), &[]));
+        let target = self.function.edges(block)[usize::from(!holds)].target;
+        let stays = header.is_some_and(|header| self.context.is_in(header, target));
+        let was_entered = entered
+            .filter(|_| !stays)
+            .is_some_and(|key| self.state.store.heap.remove(key).is_some());
+        let is_last_test = || {
+            self.function
+                .insts(target)
+                .first()
+                .is_some_and(|&it| self.function.origin(it).starts_statement)
+        };
+        if let Some(key) = entered.filter(|_| stays && is_last_test()) {
+            self.state.store.heap.insert(key, Term::TRUE);
+        }
+        if self.context.waits(self.inst, exit) {
+            self.forget(|this, _, _, held| {
+                matches!(this.terms.head(held), Head::State(..))
+                    && this.terms.contains(condition, held)
+            });
+        }
+        match doubt {
+            Some(Doubt::NoRounds(_)) if !was_entered => Err(Conflict),
+            Some(Doubt::NoMatch(_)) => {
+                let leftover = self.leftover(condition).ok_or(Conflict)?;
+                let text = self.describe(leftover);
+                self.record.iter_mut().for_each(|record| {
+                    record.leftovers.extend(text.clone().map(|it| (self.inst, it)))
+                });
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn get_attribute(
+        &mut self,
+        object: Term,
+        name: anabranch_ir::Name,
+        raises: bool,
+    ) -> Outcome<Evaluated> {
+        let (function, context) = (self.function, self.context);
+        let word = super::term::WordId(name.index() as u32);
+        if raises {
+            return Ok(Evaluated { result: None, can_raise: !context.is_present(self.inst) });
+        }
+        if !function.name(name).starts_with("__") {
+            self.assume_present(object)?;
+        }
+        let Some(result) = function.result(self.inst).filter(|&it| self.wants(it)) else {
+            return Ok(NOTHING);
+        };
+        if context.users().call_of(function, result).is_some()
+            || is_kept_method(function, context.users(), self.inst)
+        {
+            return Ok(risky(self.terms.make(Head::Method(word), &[object])));
+        }
+        let root = std::iter::successors(Some(result), |&it| {
+            producer(function, it).filter(|it| matches!(it.0, Op::GetAttr(_))).map(|it| it.1[0])
+        })
+        .last();
+        let is_static = root.is_some_and(|root| global_name(function, root).is_some());
+        let user = context.users().only(result).map(|it| function.op(it));
+        let is_looked_at = !matches!(user, Some(Op::GetAttr(_) | Op::Call(_) | Op::SetAttr(_)))
+            && (is_static || !matches!(user, Some(Op::Truth | Op::Not)));
+        if !is_looked_at || context.aliases().attribute_writes.contains_key(&name) {
+            return Ok(risky(self.attribute(object, word, Kind::Unknown)));
+        }
+        let mut objects = context.objects(result);
+        if let ([only], true) = (&objects[..], is_static)
+            && let Some(term) = self.object(only)
+        {
+            return Ok(risky(term));
+        }
+        if matches!(user, Some(Op::Compare(_) | Op::In | Op::NotIn | Op::Is) | None)
+            && objects.contains(&Object::Unknown)
+        {
+            let owners = context.objects(function.operands(self.inst)[0]);
+            objects = context
+                .resolver
+                .validated_attribute(&owners, &function.name(name).into())
+                .map_or(objects, Into::into);
+        }
+        // Every read must give the same term, so what is known of this one is kept as a fact.
+        let term = self.attribute(object, word, Kind::Unknown);
+        let may_be_none = context.aliases().is_tested_for_none(context.aliases().class(result));
+        self.constraint(term, &objects, may_be_none).map_or(Ok(()), |it| self.assume(it, true))?;
+        Ok(risky(term))
+    }
+
+    fn get_item(&mut self, object: Term, key: Term, raises: bool) -> Outcome<Evaluated> {
+        if let Head::Version(_) = self.terms.head(object) {
+            let objects = self.function.result(self.inst).map(|it| self.context.objects(it));
+            return Ok(objects.and_then(|it| self.object(it.first()?)).map_or(NOTHING, sure));
+        }
+        if object == Term::NONE && !raises {
+            return Err(Conflict);
+        }
+        let dropped = match slice_bounds(self.function, self.function.operands(self.inst)[1]) {
+            Some([Some(start @ 0..), Some(i64::MAX)]) => Some(start),
+            Some([Some(start @ 0..), Some(stop @ ..0)]) => start.checked_sub(stop),
+            _ => None,
+        };
+        let is_looped_over = self
+            .context
+            .users()
+            .after(self.function, self.inst)
+            .is_some_and(|it| matches!(self.function.op(it), Op::Iter | Op::Store(_)));
+        if let Some(dropped) = dropped.filter(|_| is_looped_over && !raises) {
+            self.assume_sized(object)?;
+            return Ok(risky(self.terms.make(Head::Without(dropped), &[object])));
+        }
+        let (item, exists) = self.item(object, key);
+        Ok(Evaluated { result: Some(item), can_raise: !exists })
     }
 }

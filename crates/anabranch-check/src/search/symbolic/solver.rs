@@ -8,19 +8,56 @@ use std::cmp::Ordering;
 use anabranch_ir::{CompareOp, Constant};
 use smallvec::SmallVec;
 
-use super::constants::{are_unrelated, equal, identical, is_substring, number, order, satisfies};
 use super::term::{Head, Kind, Term, Terms};
+use crate::report::Versions;
+use crate::summaries::constants::{
+    are_unrelated, equal, identical, is_substring, number, order, satisfies,
+};
 
 /// A condition and its outcome.
 pub(super) type Literal = (Term, bool);
 
 /// The value that a condition is about. A length counts with the object that has it.
 pub(super) fn subject(terms: &Terms, condition: Term) -> Term {
+    match (terms.head(condition), terms.arguments(condition)) {
+        (Head::All, _) => return Term::CLAUSES,
+        (Head::OnVersions(_), _) => return Term::VERSIONS,
+        (Head::Compare(_), &[_, other]) if as_sample(terms, other).is_none() => {
+            return Term::RELATIONS;
+        }
+        _ => {}
+    }
     let mut first = terms.arguments(condition).first().copied().unwrap_or(condition);
     if *terms.head(first) == Head::Length {
         first = terms.arguments(first)[0];
     }
-    terms.object(first)
+    // A constant's own id may be one of those that other facts are filed under.
+    if terms.as_constant(first).is_some() {
+        terms.object(terms.arguments(condition).last().copied().unwrap_or(first)).max(Term::NONE)
+    } else {
+        terms.object(first)
+    }
+}
+
+pub(super) fn admits_versions(terms: &Terms, versions: Versions, literals: &[Literal]) -> bool {
+    let left =
+        literals.iter().fold(versions, |left, &(condition, holds)| match terms.head(condition) {
+            Head::OnVersions(outcomes) => left.and(outcomes[usize::from(holds)]),
+            _ => left,
+        });
+    !left.is_empty()
+}
+
+/// Whether a view has an item, although not how many is known.
+pub(super) fn is_filled(terms: &Terms, view: Term) -> bool {
+    terms.kind(view) == Kind::Filled
+        || (*terms.head(view) == Head::Members && !terms.arguments(view).is_empty())
+}
+
+/// Whether a constant meets all these literals.
+pub(super) fn is_met_by(terms: &Terms, value: Term, literals: &[Literal]) -> bool {
+    as_sample(terms, value)
+        .is_some_and(|sample| literals.iter().all(|&literal| sample.fits(terms, literal)))
 }
 
 /// Whether these literals, which are all about `subject`, can hold together.
@@ -32,13 +69,15 @@ pub(super) fn admits(terms: &Terms, subject: Term, literals: &[Literal]) -> bool
     if !matches!(kind, Kind::Int(_)) && literals.iter().any(is_int) {
         kind = Kind::Int(None);
     }
-    let on_value: SmallVec<[_; 8]> = literals.iter().copied().filter(|l| !is_length(l)).collect();
+    let is_on_value =
+        |literal: &Literal| !is_length(literal) && terms.as_constant(first(literal)).is_none();
+    let on_value: SmallVec<[_; 8]> = literals.iter().copied().filter(is_on_value).collect();
     let admits_length = |length: Term| {
         let view = terms.arguments(length)[0];
         let on_length: SmallVec<[_; 8]> = (literals.iter().copied())
             .filter(|l| first(l) == length || (first(l) == view && *terms.head(l.0) == Head::Truth))
             .collect();
-        has_sample(terms, Kind::Int(Some(0)), &on_length)
+        has_sample(terms, Kind::Int(Some(is_filled(terms, view).into())), &on_length)
     };
     let mut lengths: SmallVec<[_; 2]> =
         literals.iter().filter(|literal| is_length(literal)).map(first).collect();
@@ -46,8 +85,25 @@ pub(super) fn admits(terms: &Terms, subject: Term, literals: &[Literal]) -> bool
     lengths.dedup();
     has_sample(terms, kind, &on_value)
         && lengths.into_iter().all(admits_length)
-        && admits_relations(terms, literals)
+        && admits_members(terms, literals)
         && admits_classes(terms, literals)
+}
+
+/// Whether nothing is found in a container that is false.
+fn admits_members(terms: &Terms, literals: &[Literal]) -> bool {
+    let is_empty = |view| {
+        literals.iter().any(|&(it, holds)| {
+            !holds && *terms.head(it) == Head::Truth && terms.arguments(it)[0] == view
+        })
+    };
+    literals.iter().all(|&(condition, holds)| {
+        match (terms.head(condition), terms.arguments(condition)) {
+            (Head::In, &[item, view]) if holds => {
+                !is_empty(view) || terms.as_constant(item).is_none_or(|it| !it.is_true())
+            }
+            _ => true,
+        }
+    })
 }
 
 /// One of the values that conditions cannot tell apart.
@@ -105,7 +161,7 @@ fn has_sample(terms: &Terms, kind: Kind, literals: &[Literal]) -> bool {
     for &(condition, _) in literals.iter().rev() {
         match (terms.head(condition), terms.arguments(condition)) {
             (Head::Is | Head::Compare(_), &[_, other]) => mentioned.extend(as_sample(terms, other)),
-            (Head::In, &[_, view]) => {
+            (Head::In | Head::OneOf, &[_, view]) => {
                 mentioned.extend(members(terms, view).into_iter().flatten().flatten())
             }
             _ => {}
@@ -142,6 +198,12 @@ impl Sample<'_> {
             (Head::Truth, Self::Exactly(constant), _) => Some(constant.is_true()),
             (Head::Truth, Self::Beside(constant, _), _) => number(constant).map(|_| true),
             (Head::Is, Self::Exactly(a), Some(Sample::Exactly(b))) => identical(a, b),
+            (Head::Is, Self::Named(a), Some(Sample::Named(b))) => Some(a == b),
+            (Head::Is, Self::Named(a), Some(Sample::Exactly(_)))
+                if !terms.kind(a).may_be_none() =>
+            {
+                Some(false)
+            }
             (Head::Is, _, Some(operand)) => self.equals(operand).filter(|&equal| !equal),
             (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(operand),
             (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
@@ -158,6 +220,14 @@ impl Sample<'_> {
                 Self::Other if order(bound, bound).is_some() => return false,
                 Self::Other | Self::Named(_) => None,
             },
+            (Head::OneOf, ..) => {
+                let members = other.and_then(|view| members(terms, view)).unwrap_or_default();
+                Some(members.into_iter().flatten().any(|member| match (self, member) {
+                    (Self::Exactly(a), Sample::Exactly(b)) => a == b,
+                    (Self::Named(a), Sample::Named(b)) => a == b,
+                    _ => false,
+                }))
+            }
             (Head::In, ..) => other.and_then(|view| self.is_in(terms, view)),
             (Head::IsInstance, Self::Exactly(Constant::None), _) => other
                 .filter(|&classes| {
@@ -195,30 +265,6 @@ impl Sample<'_> {
     }
 }
 
-/// Whether the comparisons of each pair of unknown values agree on one order.
-fn admits_relations(terms: &Terms, literals: &[Literal]) -> bool {
-    let relations: SmallVec<[_; 4]> = (literals.iter())
-        .filter_map(|&(condition, holds)| {
-            match (terms.head(condition), terms.arguments(condition)) {
-                (&Head::Compare(operator), &[a, b]) if terms.as_constant(b).is_none() => {
-                    Some(([a, b], operator, holds))
-                }
-                _ => None,
-            }
-        })
-        .collect();
-    relations.iter().all(|&(pair, ..)| {
-        let fits = |order: Option<Ordering>| {
-            relations.iter().filter(|relation| relation.0 == pair).all(|&(_, operator, holds)| {
-                order.is_some_and(|order| satisfies(operator, order)) == holds
-            })
-        };
-        let are_ints = pair.iter().all(|&term| matches!(terms.kind(term), Kind::Int(_)));
-        [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter().any(|o| fits(Some(o)))
-            || (!are_ints && fits(None))
-    })
-}
-
 pub(super) fn alternatives<'t>(terms: &'t Terms, classes: &'t Term) -> &'t [Term] {
     match terms.head(*classes) {
         Head::Sequence => terms.arguments(*classes),
@@ -227,7 +273,7 @@ pub(super) fn alternatives<'t>(terms: &'t Terms, classes: &'t Term) -> &'t [Term
 }
 
 fn is_concrete(terms: &Terms, class: Term) -> bool {
-    matches!(terms.head(class), Head::Concrete(_))
+    matches!(terms.head(class), Head::Concrete(..))
 }
 
 /// Whether some class is left for each `isinstance` that holds.

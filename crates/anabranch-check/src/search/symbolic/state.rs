@@ -1,37 +1,34 @@
 //! What is known at one point of one path.
 
-use std::collections::BTreeMap;
-
 use anabranch_ir::Value;
 use smallvec::SmallVec;
 
+use super::sorted::SortedMap;
 use super::tally::Tally;
 use super::term::{Head, Kind, Term, Terms};
-use crate::accesses::Slot;
+use crate::flow::Slot;
 
-/// Something that holds a term.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Place {
+/// What holds each term. Two paths with equal ones differ only in their facts.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Store {
     /// Without an entry, a slot is as it was when the function started.
-    Slot(Slot),
-    Value(Value),
+    pub(super) slots: SortedMap<Slot, Term>,
+    pub(super) values: SortedMap<Value, Term>,
+    /// Without an entry, nothing is known of what a key holds.
+    pub(super) heap: SortedMap<Term, Term>,
     /// The exception on its way to a handler.
-    Raised,
+    pub(super) raised: Option<Term>,
     /// The exception that a bare `raise` raises.
-    Handled,
-    /// The present view of an object. Without an entry it is view 0.
-    Contents(Term),
-    /// What was assigned to an attribute or an item.
-    Assigned(Term),
+    pub(super) handled: Option<Term>,
+    /// How many of the goal's waypoints have been passed.
+    pub(super) progress: u8,
 }
-
-/// A condition, after the value that it is about, so that those on one value are together.
-pub(super) type Fact = (Term, Term);
 
 #[derive(Clone, Default)]
 pub(crate) struct State {
-    pub(super) places: BTreeMap<Place, Term>,
-    pub(super) facts: BTreeMap<Fact, bool>,
+    pub(super) store: Store,
+    /// Each condition after the value that it is about, so that those on one value are together.
+    pub(super) facts: SortedMap<(Term, Term), bool>,
 }
 
 /// A slot or a value, as something that the rest of a search may read.
@@ -41,23 +38,39 @@ pub(crate) enum Holder {
     Value(Value),
 }
 
+impl Store {
+    /// The terms that are held outside the heap.
+    fn roots(&self) -> impl Iterator<Item = Term> {
+        let slots = self.slots.entries().iter().map(|entry| entry.1);
+        slots
+            .chain(self.values.entries().iter().map(|entry| entry.1))
+            .chain(self.raised)
+            .chain(self.handled)
+    }
+}
+
 impl State {
     pub(crate) fn size(&self) -> usize {
-        self.places.len() + self.facts.len()
+        let Store { slots, values, heap, .. } = &self.store;
+        slots.entries().len()
+            + values.entries().len()
+            + heap.entries().len()
+            + self.facts.entries().len()
     }
 
     /// Whether every path on from `other` can also be taken from this state.
-    pub(crate) fn subsumes(&self, other: &Self) -> bool {
-        self.places == other.places
-            && self.facts.iter().all(|(fact, holds)| other.facts.get(fact) == Some(holds))
+    pub(super) fn subsumes(&self, other: &Self) -> bool {
+        self.store == other.store
+            && self
+                .facts
+                .entries()
+                .iter()
+                .all(|&(fact, holds)| other.facts.get(fact) == Some(holds))
     }
 
     fn terms(&self) -> impl Iterator<Item = Term> {
-        let keys = self.places.keys().filter_map(|place| match *place {
-            Place::Contents(term) | Place::Assigned(term) => Some(term),
-            _ => None,
-        });
-        keys.chain(self.places.values().copied()).chain(self.facts.keys().map(|fact| fact.1))
+        let heap = self.store.heap.entries().iter().flat_map(|&(key, term)| [key, term]);
+        self.store.roots().chain(heap).chain(self.facts.entries().iter().map(|(fact, _)| fact.1))
     }
 
     pub(super) fn mentions(&self, terms: &Terms, part: Term) -> bool {
@@ -65,104 +78,90 @@ impl State {
     }
 
     /// The conditions about a value, with their outcomes.
-    pub(super) fn facts_about(&self, subject: Term) -> impl Iterator<Item = (Term, bool)> {
-        let from = self.facts.range((subject, Term::FALSE)..);
-        from.take_while(move |(fact, _)| fact.0 == subject).map(|(fact, &holds)| (fact.1, holds))
+    pub(super) fn facts_about(&self, subject: Term) -> impl Iterator<Item = (Term, bool)> + Clone {
+        let from = self.facts.from((subject, Term::FALSE)).iter();
+        from.take_while(move |(fact, _)| fact.0 == subject).map(|&(fact, holds)| (fact.1, holds))
     }
 
     /// Forgets what no later instruction can ask about, so that paths which differ only in that
     /// have equal states. `live` is sorted.
     pub(super) fn collect(&mut self, terms: &Terms, live: &[Holder], tally: &mut Tally) {
-        self.places.retain(|place, _| match *place {
-            Place::Slot(slot) => live.binary_search(&Holder::Slot(slot)).is_ok(),
-            Place::Value(value) => live.binary_search(&Holder::Value(value)).is_ok(),
-            _ => true,
-        });
+        self.store.slots.retain(|slot, _| live.binary_search(&Holder::Slot(slot)).is_ok());
+        self.store.values.retain(|value, _| live.binary_search(&Holder::Value(value)).is_ok());
         if self.terms().all(|term| terms.weight(term) == 0) {
             return;
         }
         tally.clear();
-        let reach = Reach { terms, live, places: &self.places, held: tally };
-        let mut pending: SmallVec<[_; 16]> = self.places.iter().collect();
+        self.store.roots().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
+        let reach = Reach { terms, live, slots: &self.store.slots, held: tally };
+        let mut pending: SmallVec<[_; 16]> = self.store.heap.entries().into();
         loop {
             let before = pending.len();
-            pending.retain(|&mut (place, &term)| match *place {
-                Place::Contents(key) | Place::Assigned(key) if !reach.can_name(key) => true,
-                _ => {
-                    terms.walk(term, &mut |part| reach.held.add(part));
-                    false
-                }
+            pending.retain(|&mut (key, term)| {
+                let is_named = reach.can_name(key);
+                terms.walk(if is_named { term } else { Term::NONE }, &mut |part| {
+                    reach.held.add(part)
+                });
+                !is_named
             });
             if pending.is_empty() || pending.len() == before {
                 break;
             }
         }
         self.facts.retain(|fact, _| reach.can_name(fact.1));
-        let lost: Vec<_> = pending.into_iter().map(|(&place, _)| place).collect();
-        for place in lost {
-            self.places.remove(&place);
-        }
-        self.forget_changes_to_unobserved(terms, tally);
-        self.forget_lone_symbols(terms, tally);
+        self.store.heap.retain(|key, _| !pending.iter().any(|lost| lost.0 == key));
+        self.forget_lone_unknowns(terms, tally);
     }
 
-    fn forget_changes_to_unobserved(&mut self, terms: &Terms, views: &mut Tally) {
-        if !self.places.keys().any(|place| matches!(place, Place::Contents(_))) {
+    /// An unknown that nothing else mentions says no more than a missing entry does.
+    fn forget_lone_unknowns(&mut self, terms: &Terms, tally: &mut Tally) {
+        let is_plain = |term| matches!(terms.head(term), Head::Symbol { kind: Kind::Unknown, .. });
+        if self.store.heap.entries().is_empty()
+            && !self.store.slots.entries().iter().any(|it| is_plain(it.1))
+        {
             return;
         }
-        views.clear();
-        for term in self.terms() {
-            terms.walk(term, &mut |part| {
-                if let Head::View(_) = terms.head(part) {
-                    views.add(terms.object(part));
-                }
+        loop {
+            tally.clear();
+            self.terms().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
+            let before = self.store.heap.entries().len();
+            self.store.heap.retain(|key, &mut term| {
+                !matches!(terms.head(term), Head::State(..))
+                    || terms.arguments(term)[0] != key
+                    || tally.count(term) > 1
             });
-        }
-        self.places.retain(|place, &mut view| match (place, terms.head(view)) {
-            (Place::Contents(object), Head::View(_)) => views.count(*object) > 1,
-            _ => true,
-        });
-    }
-
-    fn forget_lone_symbols(&mut self, terms: &Terms, tally: &mut Tally) {
-        let holds_unknown = |place: &Place, term: Term| {
-            matches!(place, Place::Slot(_))
-                && matches!(terms.head(term), Head::Symbol { kind: Kind::Unknown, .. })
-        };
-        if !self.places.iter().any(|(place, &term)| holds_unknown(place, term)) {
-            return;
-        }
-        tally.clear();
-        self.terms().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
-        for (place, term) in &mut self.places {
-            if holds_unknown(place, *term) && tally.count(*term) == 1 {
-                *term = Term::ANYTHING;
+            if self.store.heap.entries().len() == before {
+                break;
             }
         }
+        self.store.slots.retain(|_, term| {
+            if is_plain(*term) && tally.count(*term) == 1 {
+                *term = Term::ANYTHING;
+            }
+            true
+        });
     }
 }
 
 struct Reach<'s> {
     terms: &'s Terms,
     live: &'s [Holder],
-    places: &'s BTreeMap<Place, Term>,
+    slots: &'s SortedMap<Slot, Term>,
     held: &'s mut Tally,
 }
 
 impl Reach<'_> {
     /// Whether some later instruction could compute this term.
     fn can_name(&self, term: Term) -> bool {
-        let arguments = self.terms.arguments(term);
         self.terms.weight(term) == 0
             || self.held.count(term) > 0
             || match *self.terms.head(term) {
-                Head::Symbol { .. } => false,
-                Head::Global(slot, _) => self.live.binary_search(&Holder::Slot(slot)).is_ok(),
-                Head::View(serial) => {
-                    let present = self.places.get(&Place::Contents(arguments[0]));
-                    present.map_or(serial == 0, |&view| view == term) && self.can_name(arguments[0])
+                Head::Symbol { .. } | Head::State(..) => false,
+                Head::Entry(slot, ..) => {
+                    self.live.binary_search(&Holder::Slot(slot)).is_ok()
+                        && self.slots.get(slot).is_none()
                 }
-                _ => arguments.iter().all(|&argument| self.can_name(argument)),
+                _ => self.terms.arguments(term).iter().all(|&argument| self.can_name(argument)),
             }
     }
 }

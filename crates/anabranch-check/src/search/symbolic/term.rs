@@ -1,10 +1,13 @@
 //! Symbolic values. Equal terms have equal ids.
 
-use anabranch_ir::{BinaryOp, CompareOp, Constant, Name, Value};
+use anabranch_ir::{BinaryOp, Block, CompareOp, Constant};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::accesses::Slot;
+use crate::flow::Slot;
+use crate::report::Versions;
+use crate::search::goal::World;
+use crate::summaries::{Object, VersionPart};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Term(u32);
@@ -17,6 +20,11 @@ impl Term {
     pub(super) const UNBOUND: Self = Self(3);
     /// In a slot: a value of which nothing is known.
     pub(super) const ANYTHING: Self = Self(4);
+
+    // Facts that are not about one value are filed under these, which are never a subject.
+    pub(super) const CLAUSES: Self = Self::UNBOUND;
+    pub(super) const RELATIONS: Self = Self::ANYTHING;
+    pub(super) const VERSIONS: Self = Self::TRUE;
 
     #[inline]
     pub(super) fn index(self) -> usize {
@@ -32,9 +40,16 @@ impl Term {
     }
 }
 
+/// An index into [`Terms::objects`].
+pub(super) type ObjectId = u16;
+
+/// A name of the function, or one that only a summary has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct WordId(pub(super) u32);
+
 /// What is known of a value from the way it was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(super) enum Kind {
     Unknown,
     /// Immutable, and perhaps `None`.
     Scalar,
@@ -44,16 +59,16 @@ pub(crate) enum Kind {
     Int(Option<i8>),
     /// Anything but `None`.
     Object,
-    /// A new list, set or dict.
+    /// A list, a set, a dict or the like: it is true if and only if it has an item.
     Container,
-    /// The contents of a container that is not empty.
+    /// The contents of a container that is not empty, or a string that is not.
     Filled,
     /// True however many items are left in it.
     Iterator,
-    /// A new object that is true and equal only to itself: a function, `object()`.
+    /// An object that is true and equal only to itself: a function, `object()`.
     Unique,
-    /// An exception, with the name of its class if that is built in.
-    Exception(Option<&'static str>),
+    /// An exception, with its class if that is known.
+    Exception(Option<ObjectId>),
 }
 
 impl Kind {
@@ -73,7 +88,7 @@ impl Kind {
     }
 
     pub(super) fn is_immutable(self) -> bool {
-        matches!(self, Self::Scalar | Self::Immutable | Self::Int(_))
+        matches!(self, Self::Scalar | Self::Immutable | Self::Int(_) | Self::Filled)
     }
 }
 
@@ -89,57 +104,80 @@ pub(super) enum Head {
         serial: u32,
         kind: Kind,
     },
-    /// A global that nothing assigns while the function runs, and whether it is in capitals.
-    Global(Slot, bool),
+    /// What a slot holds when the function starts, and whether it is named as constants are.
+    Entry(Slot, Kind, bool),
+    /// A global that the function itself does not read.
+    Global(WordId),
+    /// A class, or a member of an enumeration.
+    Known(ObjectId),
     /// A built-in class that shares no instance with another such, as `str` and `list` do not.
-    Concrete(Name),
-    /// A value that the module's body made once.
-    Foreign(Value, Kind),
-    /// Stands for all attributes of this name. Assigning one of them changes its view.
-    Field(Name),
-    /// `[object]` The object's contents between two changes. Tests that a change can affect are
-    /// on a view, so a change only has to start a new one.
-    View(u32),
+    Concrete(&'static str, ObjectId),
+    /// An item of a constant display, by its index, that is not itself known.
+    Opaque(ObjectId, u32),
+    Version(VersionPart),
 
-    /// `[object]` A method about to be called.
-    Method,
-    /// `[view, view of the field]`
-    Attribute,
-    /// `[object]` An attribute in capitals, and whether the object is named as classes are.
-    NamedConstant(Name, bool),
-    /// `[view, key]`
+    // The keys of the heap.
+    /// `[object]`
+    Contents,
+    /// `[object]`, with whether the attribute is named as constants are.
+    Attribute(WordId, bool),
+    /// `[callee, views…]` The answer that a call gives, and whether it is kept for good.
+    Answer(bool),
+    /// A `while` or an `async for` loop has started its first round.
+    Entered(Block),
+    /// `[view, key]` It is also the item itself, where none has been assigned.
     Item,
+
+    /// `[key]` What the heap holds between two changes. For contents it is called a view. Tests
+    /// that a change can affect are on these, so a change only has to drop the key.
+    State(u32, Kind),
+    /// `[object]` A bound method.
+    Method(WordId),
     /// `[start, stop, step?]`
     Slice,
     /// `[view]`
     Length,
+    /// `[number]` plus a constant.
+    Offset(i64),
     /// `[view, view]`
     Binary(BinaryOp, Kind),
-    /// `[views…]` A call that gives the same result each time.
-    Call(Name, Kind),
+    /// `[views…]` A call of this function of the library.
+    Pure(ObjectId, Kind),
     /// `[items…]` A tuple, or the contents of a list.
     Sequence,
     /// `[keys…]` The contents of a set or a dict.
     Members,
     /// `[condition]` The result of a class pattern.
     NoneUnless,
+    /// `[conditions…]` How many of them hold.
+    Occurrences,
 
+    // Iterables that only a loop understands.
     /// `[start, stop]`, with the step.
     Range(i64),
     /// `[iterable, start]`
     Enumerate,
     /// `[iterables…]`
     Zip,
+    /// `[iterables…]`
+    Chain,
     /// `[iterable]` A value of this kind that is empty if and only if the iterable is.
     Over(Kind),
+    /// `[iterable]` An iterator that is empty if the iterable is.
+    Filter,
+    /// `[sequence]` A copy without so many of its items.
+    Without(i64),
     /// `[start?]` An iterator that never ends, and counts if it has a start.
     Endless,
-    /// `[iterable]` A loop's iterator, with the count of items taken if that is still kept.
+    /// `[iterable, position?]` A loop's iterator, with the count of items taken if that is still
+    /// kept, and otherwise the position of the latest.
     Cursor(Option<u8>),
 
     // Conditions. The first argument is what the condition is about.
     /// `[condition]`
     Not,
+    /// `[conditions…]`
+    All,
     /// `[view]`
     Truth,
     /// `[a, b]`
@@ -148,12 +186,18 @@ pub(super) enum Head {
     Compare(CompareOp),
     /// `[item, view]`
     In,
+    /// `[value, members]` It is one of these very objects.
+    OneOf,
     /// `[object, classes]` For `isinstance` and for `except`.
     IsInstance,
     /// `[value]` It is an `int`.
     IsInt,
-    /// `[view]` A loop took an item, so it may be an iterator that is now exhausted.
-    Started,
+    /// `[object]` It has a length, so it is no iterator.
+    Sized,
+    /// `[view]` A loop over it takes no item.
+    Empty,
+    /// The versions on which it can be false, and those on which it can be true.
+    OnVersions([Versions; 2]),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -164,6 +208,8 @@ struct Node {
 
 /// The table of terms.
 pub(super) struct Terms {
+    pub(super) world: World,
+    pub(super) objects: Vec<Object>,
     nodes: Vec<Node>,
     /// For each term, the count of its nodes, or 0 if it is the same in every state.
     weights: Vec<u32>,
@@ -171,9 +217,10 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub(super) fn new() -> Self {
-        let ids = FxHashMap::with_capacity_and_hasher(128, Default::default());
-        let mut terms = Self { nodes: Vec::with_capacity(128), weights: Vec::new(), ids };
+    pub(super) fn new(world: World) -> Self {
+        let ids = FxHashMap::with_capacity_and_hasher(64, Default::default());
+        let (nodes, weights) = (Vec::with_capacity(64), Vec::with_capacity(64));
+        let mut terms = Self { world, objects: Vec::new(), nodes, weights, ids };
         for constant in [Constant::Bool(false), Constant::Bool(true), Constant::None] {
             terms.constant(constant);
         }
@@ -185,7 +232,7 @@ impl Terms {
     pub(super) fn make(&mut self, head: Head, arguments: &[Term]) -> Term {
         *self.ids.entry(Node { head, arguments: arguments.into() }).or_insert_with_key(|node| {
             let varies =
-                matches!(node.head, Head::Symbol { .. } | Head::Global(..) | Head::View(_));
+                matches!(node.head, Head::Symbol { .. } | Head::Entry(..) | Head::State(..));
             let inner = arguments.iter().map(|term| self.weights[term.index()]);
             let inner = inner.fold(0, u32::saturating_add);
             self.weights.push(inner.saturating_add(u32::from(varies || inner > 0)));
@@ -202,14 +249,30 @@ impl Terms {
         self.constant(Constant::Int(value))
     }
 
+    /// `None` once the table is full.
+    pub(super) fn object_id(&mut self, object: &Object) -> Option<ObjectId> {
+        const MAX_OBJECTS: usize = 4096;
+        let index = self.objects.iter().position(|it| it == object).unwrap_or(self.objects.len());
+        self.objects
+            .extend((index == self.objects.len() && index < MAX_OBJECTS).then(|| object.clone()));
+        (index < MAX_OBJECTS).then_some(index as ObjectId)
+    }
+
+    #[inline]
     pub(super) fn head(&self, term: Term) -> &Head {
         &self.nodes[term.index()].head
     }
 
+    #[inline]
     pub(super) fn arguments(&self, term: Term) -> &[Term] {
         &self.nodes[term.index()].arguments
     }
 
+    pub(super) fn copied_arguments(&self, term: Term) -> SmallVec<[Term; 4]> {
+        self.arguments(term).into()
+    }
+
+    #[inline]
     pub(super) fn weight(&self, term: Term) -> u32 {
         self.weights[term.index()]
     }
@@ -222,22 +285,44 @@ impl Terms {
         if let Head::Const(Constant::Int(value)) = *self.head(term) { Some(value) } else { None }
     }
 
-    /// Whether a term is a constant by its name, though its value is not known.
+    /// A number as something plus a constant.
+    pub(super) fn split(&self, term: Term) -> (Option<Term>, i64) {
+        match *self.head(term) {
+            Head::Const(Constant::Int(value)) => (None, value),
+            Head::Offset(offset) => (Some(self.arguments(term)[0]), offset),
+            _ => (Some(term), 0),
+        }
+    }
+
+    /// Whether a term differs from every other such. Names in capitals only suggest it.
     pub(super) fn is_named_constant(&self, term: Term) -> bool {
-        matches!(
-            self.head(term),
-            Head::Global(_, true) | Head::NamedConstant(..) | Head::Foreign(_, Kind::Unique)
-        )
+        match *self.head(term) {
+            Head::Known(_) | Head::Concrete(..) | Head::Entry(_, Kind::Unique, _) => true,
+            _ if self.world == World::Possible => false,
+            Head::Entry(_, _, is_named) => is_named,
+            Head::State(..) => {
+                matches!(self.head(self.arguments(term)[0]), Head::Attribute(_, true))
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn is_condition(&self, term: Term) -> bool {
-        use Head::{Compare, In, Is, IsInstance, Not, Truth};
-        matches!(self.head(term), Not | Truth | Is | Compare(_) | In | IsInstance)
+        use Head::{All, Compare, Empty, In, Is, IsInstance, Not, OnVersions, Truth};
+        matches!(
+            self.head(term),
+            Not | All | Truth | Is | Compare(_) | In | IsInstance | Empty | OnVersions(_)
+        )
     }
 
     /// The object behind a view, or any other term itself.
     pub(super) fn object(&self, term: Term) -> Term {
-        if let Head::View(_) = self.head(term) { self.arguments(term)[0] } else { term }
+        match (self.head(term), self.arguments(term)) {
+            (Head::State(..), &[key]) if *self.head(key) == Head::Contents => {
+                self.arguments(key)[0]
+            }
+            _ => term,
+        }
     }
 
     pub(super) fn kind(&self, term: Term) -> Kind {
@@ -246,12 +331,22 @@ impl Terms {
             Head::Const(Constant::Int(value)) => {
                 Kind::Int(i8::try_from(value.min(i8::MAX.into())).ok())
             }
-            Head::Const(_) | Head::Range(_) => Kind::Immutable,
-            Head::Symbol { kind, .. } | Head::Foreign(_, kind) => kind,
-            Head::Call(_, kind) | Head::Binary(_, kind) | Head::Over(kind) => kind,
-            Head::Length => Kind::Int(Some(0)),
-            Head::Sequence | Head::Members => Kind::Object,
-            Head::Enumerate | Head::Zip | Head::Endless => Kind::Iterator,
+            Head::Const(_) | Head::Range(_) | Head::Version(_) => Kind::Immutable,
+            Head::Known(_) | Head::Concrete(..) => Kind::Immutable,
+            Head::Symbol { kind, .. } | Head::Entry(_, kind, _) | Head::State(_, kind) => kind,
+            Head::Pure(_, kind) | Head::Binary(_, kind) | Head::Over(kind) => kind,
+            Head::Length | Head::Occurrences => Kind::Int(Some(0)),
+            Head::Offset(offset) => match self.kind(self.arguments(term)[0]) {
+                Kind::Int(least) => Kind::Int(
+                    least.and_then(|it| i8::try_from(i64::from(it).checked_add(offset)?).ok()),
+                ),
+                _ => Kind::Immutable,
+            },
+            Head::Sequence | Head::Members | Head::Method(_) => Kind::Object,
+            Head::Without(_) => Kind::Container,
+            Head::Enumerate | Head::Zip | Head::Chain | Head::Filter | Head::Endless => {
+                Kind::Iterator
+            }
             _ if self.is_condition(term) => Kind::Immutable,
             _ => Kind::Unknown,
         }
@@ -270,6 +365,6 @@ impl Terms {
         term == part
             || (term > part
                 && self.weight(term) > 0
-                && self.arguments(term).iter().any(|&argument| self.contains(argument, part)))
+                && self.arguments(term).iter().any(|&it| self.contains(it, part)))
     }
 }

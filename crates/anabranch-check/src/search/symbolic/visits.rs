@@ -6,9 +6,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Machine;
-use super::state::{Holder, Place, State};
-use super::term::{Head, Term};
-use crate::accesses::Slot;
+use super::state::{Holder, State};
+use super::term::Term;
+use crate::flow::Slot;
 
 /// What a search does with the paths that meet at a join.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl Visits {
     /// learn anything by going on.
     pub(crate) fn arrive(&mut self, join: u32, machine: &mut Machine, live: &[Holder]) -> bool {
         let hash = match self.joining {
-            Joining::Apart => FxBuildHasher.hash_one(&machine.state.places),
+            Joining::Apart => FxBuildHasher.hash_one(&machine.state.store),
             Joining::Merged => FxBuildHasher.hash_one(machine.changed_bindings(&machine.state)),
         };
         let alike = self.states.entry((join, hash)).or_default();
@@ -59,33 +59,27 @@ impl Visits {
     }
 }
 
-impl Machine<'_> {
-    /// The slots that are bound in a state and were not at the start, or the other way round.
-    fn changed_bindings(&self, state: &State) -> SmallVec<[Slot; 4]> {
-        let slots = state.places.iter().filter_map(|(&place, &term)| {
-            let Place::Slot(slot) = place else { return None };
-            ((term == Term::UNBOUND) != self.problem.traits(slot).starts_unbound).then_some(slot)
-        });
-        slots.collect()
+impl Machine<'_, '_, '_> {
+    /// How far a state has come, and the slots that are bound in it and were not at the start, or
+    /// the other way round.
+    fn changed_bindings(&self, state: &State) -> (u8, SmallVec<[Slot; 4]>) {
+        let slots = state.store.slots.entries().iter();
+        let changed =
+            slots.filter(|&&(slot, term)| (term == Term::UNBOUND) != self.starts_unbound(slot));
+        (state.store.progress, changed.map(|entry| entry.0).collect())
     }
 
     /// Keeps only what also holds in another state, which has the same slots unbound.
     fn merge(&mut self, other: &State) {
-        let State { places, facts } = &mut self.state;
-        facts.retain(|fact, holds| other.facts.get(fact) == Some(holds));
-        let mut differing: Vec<Place> = places.keys().chain(other.places.keys()).copied().collect();
-        differing.retain(|place| places.get(place) != other.places.get(place));
-        differing.sort_unstable();
-        differing.dedup();
-        differing.iter().for_each(|place| _ = places.remove(place));
-        self.recent.clear();
-        for place in differing {
-            let unknown = match place {
-                Place::Slot(_) => Term::ANYTHING,
-                Place::Contents(object) => self.unused(Head::View, &[object]),
-                _ => continue,
-            };
-            self.state.places.insert(place, unknown);
-        }
+        let (State { store, facts }, theirs) = (&mut self.state, &other.store);
+        facts.retain(|fact, holds| other.facts.get(fact) == Some(*holds));
+        store.values.retain(|value, term| theirs.values.get(value) == Some(*term));
+        store.heap.retain(|key, term| theirs.heap.get(key) == Some(*term));
+        store.raised = store.raised.filter(|_| store.raised == theirs.raised);
+        store.handled = store.handled.filter(|_| store.handled == theirs.handled);
+        let slots = store.slots.entries().iter().chain(theirs.slots.entries()).map(|entry| entry.0);
+        let differing: SmallVec<[_; 8]> =
+            slots.filter(|&slot| store.slots.get(slot) != theirs.slots.get(slot)).collect();
+        differing.into_iter().for_each(|slot| store.slots.insert(slot, Term::ANYTHING));
     }
 }

@@ -359,7 +359,7 @@ def case_attribute_survives_other_calls(box, f):
         value = 1
     f("1")
     if box.flag:
-        return value
+        return value  # doubt: value
 
 
 def case_attribute_assigned(box, a):

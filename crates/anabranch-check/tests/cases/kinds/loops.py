@@ -225,7 +225,7 @@ def case_tested_afterwards(items):
     for item in items:
         pass
     if items:
-        return item
+        return item  # doubt: item
 
 
 def case_emptied_after_the_test(items):
@@ -297,7 +297,7 @@ def case_stored_enumeration():
 def case_split_on_a_separator(text):
     for part in text.split(","):
         pass
-    return part
+    return part  # doubt: part
 
 
 def case_split_on_whitespace(text):

@@ -32,7 +32,7 @@ def argument(f, limit):  # dead-store: limit
 
 
 def counter_that_is_left(f):
-    count = f()
+    count = len(f())
     f(count)
     count += 1  # dead-store: count
 

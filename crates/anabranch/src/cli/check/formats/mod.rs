@@ -1,17 +1,17 @@
-//! The output formats of `check`. Findings are written as they come, so memory does not grow.
+//! The output formats of `check`.
 
 mod full;
+mod gitlab;
 mod json;
+mod junit;
 mod one_line;
 mod sarif;
 
-use std::path::Path;
+use anabranch_check::{Finding, Note};
+use anabranch_ir::Span;
+use anabranch_project::{Entry, Place, Report, SourceFile};
 
-use anabranch_check::Finding;
-
-use super::lines::Lines;
-use crate::cli::failure::{Failure, Status};
-use crate::cli::output::{Stdout, count};
+use crate::cli::failure::Failure;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -26,103 +26,109 @@ pub(super) enum Format {
     Sarif,
     /// Annotations for GitHub Actions
     Github,
+    /// A code quality report for GitLab
+    Gitlab,
+    /// JUnit XML
+    Junit,
 }
 
 /// A finding, with what it takes to say where it is.
-pub(super) struct Report<'a> {
-    pub(super) path: &'a Path,
-    pub(super) lines: &'a Lines<'a>,
+pub(super) struct Item<'a> {
+    pub(super) report: &'a Report,
+    pub(super) entry: &'a Entry,
     pub(super) finding: &'a Finding,
 }
 
-impl Format {
-    pub(super) fn entry(self, report: &Report<'_>, is_coloured: bool) -> String {
-        match self {
-            Self::Full => full::entry(report, is_coloured),
-            Self::Concise => one_line::concise(report),
-            Self::Github => one_line::github(report),
-            Self::Json => json::entry(report),
-            Self::Sarif => sarif::result(report),
-        }
-    }
-}
-
-/// Prints the entries of one run, with what the format puts around and between them.
-pub(super) struct Reporter {
-    format: Format,
-    stdout: Stdout,
-    files: usize,
-    files_with_findings: usize,
-    findings: usize,
-    failures: Vec<Failure>,
-}
-
-impl Reporter {
-    pub(super) fn start(format: Format) -> Self {
-        let mut stdout = Stdout::new();
-        match format {
-            Format::Json => stdout.write("["),
-            Format::Sarif => stdout.write(sarif::opening()),
-            Format::Full | Format::Concise | Format::Github => {}
-        }
-        Self { format, stdout, files: 0, files_with_findings: 0, findings: 0, failures: Vec::new() }
+impl Item<'_> {
+    fn place(&self) -> Place {
+        self.report.file().place(self.finding.span)
     }
 
-    pub(super) fn is_coloured(&self) -> bool {
-        anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+    /// The place in the file itself. A notebook's JSON has no line that would mean anything.
+    fn place_in_file(&self) -> Place {
+        in_file(self.place())
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        self.stdout.is_open()
-    }
-
-    pub(super) fn add_file(&mut self, entries: &[String]) {
-        for entry in entries {
-            let separator = match self.format {
-                Format::Json | Format::Sarif if self.findings == 0 => "\n",
-                Format::Json | Format::Sarif => ",\n",
-                Format::Full | Format::Concise | Format::Github => "",
-            };
-            self.stdout.write(format_args!("{separator}{entry}"));
-            self.findings += 1;
-        }
-        self.files += 1;
-        self.files_with_findings += usize::from(!entries.is_empty());
-    }
-
-    /// A faulty configuration fails for each of its files, and is reported once.
-    pub(super) fn add_failure(&mut self, failure: Failure) {
-        if self.failures.last().is_none_or(|last| last.message() != failure.message()) {
-            failure.report();
-            self.failures.push(failure);
-        }
-    }
-
-    pub(super) fn finish(mut self) -> Result<Status, Failure> {
-        let ending = match self.format {
-            Format::Json => format!("{}]\n", if self.findings == 0 { "" } else { "\n" }),
-            Format::Sarif => sarif::closing(&self.failures),
-            Format::Full if self.findings > 0 => {
-                let files = count(self.files_with_findings, "file");
-                format!("Found {} in {files}.\n", count(self.findings, "problem"))
+    /// The steps of the witness, each on a line of its own.
+    fn steps(&self) -> String {
+        let step = |note: &Note| match (self.report.file_of(note), &note.path) {
+            (file, None) if file.cell_of(note.span.line).is_none() => {
+                format!("\n  line {}: {}", note.span.line, told(note))
             }
-            Format::Full if self.stdout.is_terminal() && self.files > 0 => {
-                format!("No problems in {}.\n", count(self.files, "file"))
-            }
-            Format::Full | Format::Concise | Format::Github => String::new(),
+            (file, _) => format!("\n  {}: {}", location(file, note.span), told(note)),
         };
-        self.stdout.write(ending);
-        self.stdout.finish()?;
-        Ok(match (self.failures.len(), self.findings) {
-            (0, 0) => Status::Clean,
-            (0, _) => Status::Findings,
-            _ => Status::Incomplete,
-        })
+        self.finding.witness.iter().map(step).collect()
     }
 }
 
-/// Whether the rule's findings raise an exception when they run, unlike those about dead code.
-fn is_error(finding: &Finding) -> bool {
-    use anabranch_check::Rule;
-    matches!(finding.rule, Rule::Unbound | Rule::PossiblyUnbound | Rule::UndefinedName)
+fn in_file(place: Place) -> Place {
+    if place.cell.is_some() {
+        Place { line: 1, column: 1, end_line: 1, end_column: 1, ..place }
+    } else {
+        place
+    }
+}
+
+/// A step, as people read it.
+fn told(note: &Note) -> String {
+    format!("{}{}", note.message, if note.is_unproven { " (unproven)" } else { "" })
+}
+
+/// `PATH:LINE:COLUMN`, with the cell of a notebook before the line.
+pub(super) fn location(file: &SourceFile, span: Span) -> String {
+    let Place { cell, line, column, .. } = file.place(span);
+    format!(
+        "{}:{}{line}:{column}",
+        file.path.display(),
+        cell.map(|it| format!("cell {it}:")).unwrap_or_default()
+    )
+}
+
+impl Format {
+    pub(super) fn is_for_people(self) -> bool {
+        matches!(self, Self::Full | Self::Concise)
+    }
+
+    pub(super) fn opening(self) -> String {
+        match self {
+            Self::Json | Self::Gitlab => "[".to_owned(),
+            Self::Sarif => sarif::opening(),
+            Self::Full | Self::Concise | Self::Github | Self::Junit => String::new(),
+        }
+    }
+
+    pub(super) fn entry(self, item: &Item<'_>, is_coloured: bool) -> String {
+        match self {
+            Self::Full => full::entry(item, is_coloured),
+            Self::Concise => one_line::concise(item),
+            Self::Github => one_line::github(item),
+            Self::Json => json::entry(item),
+            Self::Sarif => sarif::result(item),
+            Self::Gitlab => gitlab::issue(item),
+            Self::Junit => junit::case(item),
+        }
+    }
+
+    /// The entries of one file, with what goes between them.
+    pub(super) fn join(self, entries: &[String], is_first: bool) -> String {
+        match self {
+            Self::Json | Self::Sarif | Self::Gitlab if !entries.is_empty() => {
+                format!("{}\n{}", if is_first { "" } else { "," }, entries.join(",\n"))
+            }
+            _ => entries.concat(),
+        }
+    }
+
+    pub(super) fn closing(self, entries: usize, failures: &[Failure]) -> String {
+        match self {
+            Self::Json | Self::Gitlab => format!("{}]\n", if entries == 0 { "" } else { "\n" }),
+            Self::Sarif => sarif::closing(failures),
+            Self::Full | Self::Concise | Self::Github | Self::Junit => String::new(),
+        }
+    }
+
+    /// The whole output, for a format that starts with its totals.
+    pub(super) fn wrap(self, body: String, entries: usize) -> String {
+        if self == Self::Junit { junit::document(&body, entries) } else { body }
+    }
 }

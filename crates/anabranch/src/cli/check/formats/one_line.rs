@@ -1,32 +1,38 @@
 //! The formats with one line for each finding.
 
-use std::fmt::Write;
+use anabranch_check::Level;
+use anabranch_project::Place;
 
-use super::{Report, is_error};
-use crate::cli::check::lines::Place;
+use super::{Item, location};
 use crate::cli::output::printable;
 
-pub(super) fn concise(&Report { path, lines, finding }: &Report<'_>) -> String {
-    let Place { line, column, .. } = lines.place(finding.span);
-    let text = format!("{}:{line}:{column}: {}: {}", path.display(), finding.rule, finding.message);
+pub(super) fn concise(&Item { report, finding, .. }: &Item<'_>) -> String {
+    let text = format!(
+        "{}: {}: {} [{}]",
+        location(report.file(), finding.span),
+        finding.rule,
+        finding.message,
+        finding.level
+    );
     format!("{}\n", printable(&text))
 }
 
 /// A workflow command. The log shows only its message, so that repeats the place.
-pub(super) fn github(report: &Report<'_>) -> String {
-    let &Report { path, lines, finding } = report;
-    let Place { line, column, end_line, end_column } = lines.place(finding.span);
-    let mut message = concise(report).trim_end().to_owned();
-    for step in &finding.witness {
-        let _ = write!(message, "\n  line {}: {}", step.span.line, printable(&step.message));
-    }
+pub(super) fn github(item: &Item<'_>) -> String {
+    let Place { line, column, end_line, end_column, .. } = item.place_in_file();
+    let steps: Vec<_> = item.steps().split("\n  ").map(|it| printable(it).into_owned()).collect();
+    let message = concise(item).trim_end().to_owned() + &steps.join("\n  ");
     // GitHub takes columns only for an annotation of one line.
     let columns = (line == end_line).then(|| format!(",col={column},endColumn={end_column}"));
     format!(
         "::{} title=anabranch ({}),file={},line={line},endLine={end_line}{}::{}\n",
-        if is_error(finding) { "error" } else { "warning" },
-        finding.rule,
-        printable(&escape(&path.to_string_lossy()).replace(':', "%3A").replace(',', "%2C")),
+        if item.finding.level == Level::Hint { "notice" } else { item.finding.level.name() },
+        item.finding.rule,
+        printable(
+            &escape(&item.report.file().path.to_string_lossy())
+                .replace(':', "%3A")
+                .replace(',', "%2C")
+        ),
         columns.unwrap_or_default(),
         escape(&message)
     )

@@ -1,0 +1,176 @@
+//! The two bit-vector analyses. Each takes 64 slots at a time, so a block's state is a machine
+//! word however many variables there are, and writes its results into the accesses.
+
+use anabranch_ir::{Block, EdgeKind, Function};
+
+use super::accesses::{Access, Accesses, Action, Slot};
+use super::cfg::{Cfg, Exits};
+use super::windows::{Window, Windows};
+
+/// A function's graph and accesses. The buffers serve one function after another.
+#[derive(Default)]
+pub(crate) struct Flow {
+    pub(crate) cfg: Cfg,
+    pub(crate) accesses: Accesses,
+    live_on_entry: Vec<u64>,
+    windows: Windows,
+    bits: BitFlow,
+}
+
+impl Flow {
+    pub(crate) fn scan(&mut self, function: &Function, exits: impl FnMut(Block) -> Exits) {
+        self.cfg.trace(function, Block::ENTRY, exits);
+        self.accesses.scan(function, &self.cfg);
+        self.windows.clear();
+        if self.accesses.slot_count() > u64::BITS as usize {
+            self.windows.survey(function, &self.cfg);
+        }
+    }
+
+    pub(crate) fn solve_bindings(
+        &mut self,
+        function: &Function,
+        starts_unbound: impl Fn(&Accesses, Slot) -> bool,
+    ) {
+        let mut list = std::mem::take(&mut self.accesses.list);
+        let slot_count = self.accesses.slot_count() as u32;
+        for word in list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
+            let first = word[0].slot.word() * u64::BITS;
+            let slots = (first..slot_count.min(first + u64::BITS)).map(Slot);
+            let unbound = slots.filter(|&slot| starts_unbound(&self.accesses, slot));
+            let unbound = unbound.fold(0, |bits, slot| bits | slot.bit());
+            // An access starts out as surely bound.
+            if unbound != 0 || word.iter().any(|access| access.action.unbinds()) {
+                let window = window_of(word, &self.windows, &self.cfg);
+                let entry = Bindings { unbound, bound: !unbound };
+                self.bits.bindings(function, &self.cfg, window, word, entry);
+            }
+        }
+        self.accesses.list = list;
+    }
+
+    pub(crate) fn solve_liveness(&mut self, function: &Function) {
+        self.live_on_entry.clear();
+        self.live_on_entry.resize(self.accesses.slot_count().div_ceil(u64::BITS as usize), 0);
+        for word in self.accesses.list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
+            let index = word[0].slot.word() as usize;
+            let window = window_of(word, &self.windows, &self.cfg);
+            self.live_on_entry[index] = self.bits.liveness(function, &self.cfg, window, word);
+        }
+    }
+
+    pub(crate) fn is_live_on_entry(&self, slot: Slot) -> bool {
+        self.live_on_entry[slot.word() as usize] & slot.bit() != 0
+    }
+}
+
+fn window_of<'s>(word: &[Access], windows: &'s Windows, cfg: &Cfg) -> Window<'s> {
+    windows.between(cfg, word[0].position, word[word.len() - 1].position)
+}
+
+/// Which of a word's slots may be without a value, and which may have one.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Bindings {
+    unbound: u64,
+    bound: u64,
+}
+
+/// The state at the start of each block of a window.
+#[derive(Default)]
+struct BitFlow {
+    bindings: Vec<Bindings>,
+    live: Vec<u64>,
+}
+
+impl BitFlow {
+    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word.
+    fn bindings(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        window: Window,
+        accesses: &mut [Access],
+        entry: Bindings,
+    ) {
+        self.bindings.clear();
+        self.bindings.resize(window.positions.len(), Bindings::default());
+        window.entrances().for_each(|index| self.bindings[index] = entry);
+        let start = window.positions.start;
+        let mut again = true;
+        while std::mem::take(&mut again) {
+            let mut pending = accesses.iter_mut().peekable();
+            for position in window.positions.clone() {
+                let (block, mut state) = (cfg.order[position], self.bindings[position - start]);
+                let mut unwinding = None;
+                while let Some(access) = pending.next_if(|a| a.position as usize == position) {
+                    let bit = access.slot.bit();
+                    access.may_be_unbound = state.unbound & bit != 0;
+                    access.may_be_bound = state.bound & bit != 0;
+                    unwinding = access.ends_block.then_some(state);
+                    // A slot that is neither bound nor unbound is past a read that cannot succeed.
+                    let passes = match access.action {
+                        Action::Peek | Action::Capture => continue,
+                        Action::Read | Action::Delete => state.bound & bit,
+                        Action::Write | Action::Clear => (state.bound | state.unbound) & bit,
+                    };
+                    // A read that succeeds proves a value, so one mistake gives one finding.
+                    state = Bindings { unbound: state.unbound & !bit, bound: state.bound & !bit };
+                    *(if access.action.unbinds() {
+                        &mut state.unbound
+                    } else {
+                        &mut state.bound
+                    }) |= passes;
+                }
+                for edge in cfg.edges(function, block) {
+                    let out = unwinding.filter(|_| edge.kind == EdgeKind::Unwind).unwrap_or(state);
+                    let target = cfg.position(edge.target);
+                    let Some(&old) = self.bindings.get(target - start) else { continue };
+                    let new = Bindings {
+                        unbound: old.unbound | out.unbound,
+                        bound: old.bound | out.bound,
+                    };
+                    self.bindings[target - start] = new;
+                    again |= target <= position && new != old;
+                }
+            }
+        }
+    }
+
+    /// Sets `live_after` for the accesses of one word, and gives the slots that are live on entry.
+    /// `del` counts as a read: it needs the value to be there.
+    fn liveness(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        window: Window,
+        accesses: &mut [Access],
+    ) -> u64 {
+        self.live.clear();
+        self.live.resize(window.positions.len(), 0);
+        let start = window.positions.start;
+        loop {
+            let (mut changed, mut has_loop) = (false, false);
+            let mut pending = accesses.iter_mut().rev().peekable();
+            for position in window.positions.clone().rev() {
+                let mut live = 0;
+                for edge in cfg.edges(function, cfg.order[position]) {
+                    let target = cfg.position(edge.target);
+                    live |= self.live.get(target - start).unwrap_or(&0);
+                    has_loop |= target <= position;
+                }
+                while let Some(access) = pending.next_if(|a| a.position as usize == position) {
+                    let bit = access.slot.bit();
+                    access.live_after = live & bit != 0;
+                    match access.action {
+                        Action::Write | Action::Clear => live &= !bit,
+                        _ => live |= bit,
+                    }
+                }
+                changed |= std::mem::replace(&mut self.live[position - start], live) != live;
+            }
+            if !(changed && has_loop) {
+                return window.entrances().fold(0, |live, index| live | self.live[index]);
+            }
+        }
+    }
+}

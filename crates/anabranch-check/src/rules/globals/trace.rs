@@ -1,0 +1,181 @@
+//! Follows a read of a global outwards, to the start of the module.
+//!
+//! A path to the read says what it needs of other globals, such as that `HAS_ZLIB` is true. The
+//! module's body is then searched for a path that meets those needs and leaves the name unbound.
+
+use anabranch_ir::{Function, FunctionKind, Inst, Op};
+
+use super::namespace::runs_at_once;
+use crate::flow::ScopeId;
+use crate::flow::patterns::all_insts;
+use crate::rules::callers::{self, Answer, continue_outwards, over_globals};
+use crate::rules::file::File;
+use crate::search::{Condition, Goal, Literal, Refuted, Waypoint};
+use crate::summaries::{Expr, Object};
+
+/// How many callers deep the guards of a read are looked for, and how many calls of each function.
+const MAX_DEPTH: usize = 3;
+const MAX_CALLS: usize = 12;
+
+/// The search for a failure of one name, or with no name for any way to run.
+#[derive(Clone, Copy)]
+pub(super) struct Trace<'t, 's, 'f, 'a> {
+    pub(super) file: &'t File<'s, 'f, 'a>,
+    pub(super) name: Option<&'t str>,
+}
+
+impl Trace<'_, '_, '_, '_> {
+    /// The goal of getting to an instruction while the global has no value.
+    pub(super) fn goal(self, scope: ScopeId, at: Inst, literals: Vec<Literal>) -> Goal {
+        let context = self.file.context(scope);
+        let is_shadowed = context.function().info.kind == FunctionKind::Class
+            && !matches!(context.function().op(at), Op::LoadName(_));
+        let slot = self.name.and_then(|name| context.global_slot(name)).filter(|_| !is_shadowed);
+        let mut goal = Goal::new(at, slot.map_or(Condition::Reached, Condition::Unbound));
+        (goal.entry.unbound, goal.literals) = (slot, literals);
+        goal
+    }
+
+    /// A path from the start of the module. `is_deferred` tells that the goal makes a function,
+    /// which is called when the module has ended.
+    pub(super) fn outwards(self, scope: ScopeId, goal: Goal, is_deferred: bool) -> Answer {
+        let (file, function) = (self.file, self.file.scopes.function(scope));
+        if scope != ScopeId::TOP {
+            // Most code that is for another platform is not even defined.
+            let is_deferred = is_deferred || !runs_at_once(file.scopes, scope);
+            self.enter(scope, Vec::new(), is_deferred)?;
+            let is_in_play = |leaf: &Expr| {
+                matches!(leaf, Expr::Known(known) if matches!(known[0], Object::VersionTest(_)))
+                    || matches!(leaf, Expr::Global(name) if file.is_in_play(name))
+            };
+            let enter = |needs: &[Literal]| {
+                over_globals(
+                    needs,
+                    |it| it.any(&mut |part| is_in_play(part)),
+                    |it| self.enter(scope, it, is_deferred),
+                )
+            };
+            return continue_outwards(|goal| self.find(scope, goal), goal, enter);
+        }
+        if !is_deferred || function.info.kind != FunctionKind::Module {
+            return self.find(scope, &goal);
+        }
+        let ends =
+            file.context(scope).flow.cfg.order.iter().filter_map(|&it| function.terminator(it));
+        let waypoints: Vec<_> = (!is_unconditional(function, goal.at))
+            .then(|| Waypoint::new(goal.at))
+            .into_iter()
+            .collect();
+        let at_end = |end| Goal { at: end, waypoints: waypoints.clone(), ..goal.clone() };
+        let mut ends = ends.filter(|&it| function.op(it) == Op::Return).peekable();
+        // A script that never ends calls its functions as it runs.
+        if ends.peek().is_none() && self.name.is_none() {
+            self.find(scope, &goal)
+        } else {
+            callers::any(ends.map(|end| self.find(scope, &at_end(end))))
+        }
+    }
+
+    fn find(self, scope: ScopeId, goal: &Goal) -> Answer {
+        self.file.search(scope, |search| {
+            if self.name.is_some() { search.find(goal) } else { search.find_any(goal) }
+        })
+    }
+
+    /// A path to where a function is made, on which some conditions on globals hold.
+    fn enter(self, scope: ScopeId, literals: Vec<Literal>, is_deferred: bool) -> Answer {
+        let file = self.file;
+        let (outer, site) = file
+            .scopes
+            .made(scope)
+            .and_then(|(outer, it)| Some((outer, it.class.or(it.function)?)))
+            .ok_or(Refuted(Vec::new()))?;
+        // All the functions that a body makes without a test have the same answer.
+        let place =
+            (!is_deferred || !is_unconditional(file.scopes.function(outer), site)).then_some(site);
+        let key = (outer, place, self.name.map(Into::into), literals);
+        let known = file.entrances.borrow().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let name = self.name.filter(|_| outer == ScopeId::TOP || !is_deferred);
+            let goal = Self { name, ..self }.goal(outer, site, key.3.clone());
+            let answer = self.outwards(outer, goal, is_deferred);
+            file.entrances.borrow_mut().entry(key).or_insert(answer).clone()
+        })
+    }
+
+    /// Whether the file has calls of a function, and the name has a value at each of them.
+    pub(super) fn is_guarded_by_callers(
+        self,
+        scope: ScopeId,
+        goal: &Goal,
+        open: &mut Vec<ScopeId>,
+    ) -> bool {
+        let file = self.file;
+        let Some(calls) = callers::in_file(file.resolver, scope, file.resolver.def(scope))
+            .filter(|it| (1..=MAX_CALLS).contains(&it.len()))
+        else {
+            return false;
+        };
+        open.push(scope);
+        let is_guarded = calls.iter().all(|call| {
+            let from_caller = |needs: &[Literal]| {
+                call.translate(file.resolver, needs, |literals| {
+                    let goal = self.goal(call.scope, call.inst, literals);
+                    let found = self.outwards(call.scope, goal.clone(), false)?;
+                    let is_guarded = open.contains(&call.scope)
+                        || (open.len() < MAX_DEPTH
+                            && self.is_guarded_by_callers(call.scope, &goal, open));
+                    if is_guarded {
+                        Err(Refuted((0..goal.literals.len()).collect()))
+                    } else {
+                        Ok(found)
+                    }
+                })
+            };
+            continue_outwards(|goal| file.find(scope, goal), goal.clone(), from_caller).is_err()
+        });
+        open.pop();
+        is_guarded
+    }
+
+    /// Whether no instance of a method's class can be made while the name has no value.
+    pub(super) fn is_guarded_by_constructor(self, method: ScopeId) -> bool {
+        let scopes = self.file.scopes;
+        let class = scopes.outwards(method).find_map(|it| scopes.class_of(it));
+        let mut constructors = scopes
+            .named("__init__")
+            .iter()
+            .filter(|&&it| class.is_some() && scopes.class_of(it) == class && it != method);
+        constructors.any(|&constructor| {
+            let function = scopes.function(constructor);
+            let mut ends = all_insts(function).filter(|&it| function.op(it) == Op::Return);
+            ends.all(|end| {
+                self.outwards(constructor, self.goal(constructor, end, Vec::new()), false).is_err()
+            })
+        })
+    }
+}
+
+fn is_unconditional(function: &Function, inst: Inst) -> bool {
+    function.info.kind != FunctionKind::Function
+        && function.statement_of(inst).is_some_and(|it| function.statement(it).parent.is_none())
+}
+
+/// Whether any path from the start of the module meets a goal.
+pub(super) fn can_run(file: &File, scope: ScopeId, goal: Goal) -> bool {
+    // Any other proof may rest on an earlier mistake, which is mended first.
+    let has_a_switch = |scope| {
+        let function = file.scopes.function(scope);
+        let mut names =
+            (0..function.name_count()).map(|it| function.name(anabranch_ir::Name::from_index(it)));
+        names.any(|it| {
+            it.starts_with("version")
+                || ["PY2", "PY3", "PYTHON", "PY_"]
+                    .iter()
+                    .any(|word| it.to_ascii_uppercase().contains(word))
+                || matches!(it, "TYPE_CHECKING" | "NameError" | "builtins")
+        })
+    };
+    (goal.literals.is_empty() && !file.scopes.outwards(scope).any(has_a_switch))
+        || Trace { file, name: None }.outwards(scope, goal, false).is_ok()
+}

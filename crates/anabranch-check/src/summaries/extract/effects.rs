@@ -1,0 +1,128 @@
+//! What a function changes and raises, and what a whole file changes.
+
+use anabranch_ir::{Function, Inst, Op, Storage, Value};
+use rustc_hash::FxHashSet;
+
+use super::{Definer, Reader, definers};
+use crate::flow::patterns::{
+    Resizing, all_insts, class_body, global_name, method_call, only_reads, producer,
+    usual_exceptions,
+};
+use crate::flow::{ScopeId, Scopes};
+use crate::summaries::model::{Effects, FileFacts, is_constructor};
+use crate::summaries::{Expr, Word};
+
+/// A function that does more things than this is taken to do anything.
+const MAX_EFFECTS: usize = 24;
+
+pub(super) fn effects(scopes: &Scopes, scope: ScopeId) -> Effects {
+    fn add<T: PartialEq>(list: &mut Vec<T>, item: impl FnOnce() -> T) -> bool {
+        let is_full = list.len() == MAX_EFFECTS;
+        list.extend((!is_full).then(item).filter(|item| !list.contains(item)));
+        is_full
+    }
+    let function = scopes.function(scope);
+    let read = |value| Reader::brief(scopes, scope).value(value);
+    let (mut effects, mut usual) = (Effects::default(), Vec::new());
+    for inst in all_insts(function) {
+        let (op, operands) = (function.op(inst), function.operands(inst));
+        effects.is_opaque |= match op {
+            Op::Call(_) if class_body(function, inst).is_some() => true,
+            Op::Call(_) | Op::CallSpread => add(&mut effects.calls, || {
+                Expr::Call(Reader::brief(scopes, scope).call(inst).into())
+            }),
+            Op::SetAttr(name) | Op::DeleteAttr(name) => {
+                add(&mut effects.assigned_attributes, || {
+                    (read(operands[0]), function.name(name).into())
+                })
+            }
+            Op::StoreGlobal(name) | Op::DeleteGlobal(name) => {
+                add(&mut effects.assigned_globals, || function.name(name).into())
+            }
+            Op::SetItem | Op::InPlace(_) if !is_on_a_number(function, inst) => {
+                add(&mut effects.resized, || (read(operands[0]), Resizing::Changes))
+            }
+            Op::DeleteItem => add(&mut effects.resized, || (read(operands[0]), Resizing::Removes)),
+            Op::Raise => operands.first().is_some_and(|&it| add(&mut effects.raised, || read(it))),
+            Op::Store(variable) | Op::Delete(variable) => {
+                function.variable(variable).storage == Storage::Free
+            }
+            _ => op.properties().suspends(),
+        };
+        usual_exceptions(op).iter().take(1).for_each(|&class| _ = add(&mut usual, || class));
+    }
+    effects.resized.retain(|(target, _)| !matches!(target, Expr::Display(..) | Expr::Constant(_)));
+    effects.raised.extend(usual.into_iter().map(|class| Expr::Global(class.into())));
+    if effects.calls.len() == MAX_EFFECTS {
+        (effects.is_opaque, effects.calls) = (true, Vec::new());
+    }
+    effects
+}
+
+/// `count += 1` changes no container.
+fn is_on_a_number(function: &Function, inst: Inst) -> bool {
+    matches!(function.op(inst), Op::InPlace(_))
+        && function.constant_of(function.operands(inst)[1]).is_some()
+}
+
+pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
+    let [mut assigned, mut shared, mut resized] = [(); 3].map(|()| FxHashSet::<&str>::default());
+    for scope in scopes.ids() {
+        let function = scopes.function(scope);
+        let holder = |value: Value| match producer(function, value)?.0 {
+            Op::GetAttr(name) | Op::LoadGlobal(name) | Op::LoadName(name) => {
+                Some(function.name(name))
+            }
+            _ => None,
+        };
+        let is_new_object = |object| {
+            let variable = producer(function, object).and_then(|(op, _)| op.variable());
+            is_constructor(&function.info.name)
+                && variable.is_some_and(|it| scopes.is_receiver(scope, it))
+        };
+        for inst in all_insts(function) {
+            let (op, operands) = (function.op(inst), function.operands(inst));
+            match op {
+                Op::SetAttr(name) | Op::DeleteAttr(name) if !is_new_object(operands[0]) => {
+                    assigned.insert(function.name(name));
+                }
+                Op::SetItem | Op::DeleteItem | Op::InPlace(_) => {
+                    resized.extend(holder(operands[0]))
+                }
+                Op::Call(_) => {
+                    let call = method_call(function, inst)
+                        .filter(|it| Resizing::of_method(it.1).is_some());
+                    resized.extend(call.and_then(|(receiver, _)| holder(receiver)));
+                }
+                _ => {}
+            }
+            let given = operands.iter().skip(usize::from(matches!(op, Op::Call(_))));
+            let mut globals = given.filter_map(|&it| global_name(function, it)).peekable();
+            if globals.peek().is_some() && !only_reads(function, inst) {
+                shared.extend(globals);
+            }
+        }
+        let passed = function
+            .blocks()
+            .flat_map(|it| function.edges(it))
+            .flat_map(|it| function.arguments(it));
+        shared.extend(passed.filter_map(|&it| global_name(function, it)));
+    }
+    shared.retain(|name| !scopes.stores(ScopeId::TOP, name).is_empty());
+    let owned = |names: FxHashSet<&str>| names.into_iter().map(Word::from).collect();
+    let definers = definers(scopes);
+    let named = definers.iter().filter_map(|it| it.name);
+    FileFacts {
+        assigned_globals: scopes
+            .written_globals()
+            .keys()
+            .copied()
+            .chain(named)
+            .map(Word::from)
+            .collect(),
+        shared_globals: owned(shared),
+        assigned_attributes: owned(assigned),
+        resized: owned(resized),
+        defines_any_name: definers.iter().any(|it: &Definer| it.name.is_none()),
+    }
+}

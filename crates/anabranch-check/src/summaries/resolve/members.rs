@@ -1,0 +1,428 @@
+//! Attributes of classes and of their instances.
+
+use std::sync::Arc;
+
+use anabranch_ir::{Constant, FunctionKind};
+
+use super::{Answer, Query, Resolver, one, unknown};
+use crate::flow::ScopeId;
+use crate::summaries::model::is_constructor;
+use crate::summaries::object::{Callable, Frame, ModuleRef, Wrapping};
+use crate::summaries::{Call, Container, Def, Expr, Object, Objects, Trait, VersionPart, Word};
+
+/// A method whose name more files define than this is taken to be overridden.
+const MAX_RIVAL_FILES: usize = 24;
+
+impl Resolver<'_> {
+    pub(crate) fn is_subclass(&self, class: Def, base: Def) -> Answer {
+        self.query().is_subclass(class, base)
+    }
+
+    /// Whether a function of the file is a method that the code of a base class may call.
+    pub(crate) fn may_override(&self, scope: ScopeId) -> bool {
+        let head = self.head(self.def(scope));
+        let may_have_it = |base: &Object| match as_class(base) {
+            Some(base @ Def { module: ModuleRef::Project(_), .. }) => {
+                self.head(base).names.contains_key(head.name())
+            }
+            Some(base) => {
+                !matches!(&*self.head(base).qualname, "object" | "Generic" | "ABC" | "TestCase")
+            }
+            None => true,
+        };
+        head.class.is_some_and(|class| {
+            self.query().lineage(self.def(class)).iter().skip(1).any(may_have_it)
+        })
+    }
+
+    /// Whether a class or one of its bases has a trait.
+    pub(crate) fn class_is(&self, class: Def, it: Trait) -> bool {
+        self.query().class_is(class, it)
+    }
+
+    /// Whether no code but constructors assigns an attribute of these objects, or resizes it.
+    pub(crate) fn is_frozen(&self, objects: &[Object], name: &Word) -> bool {
+        let is_changed = |module| {
+            self.has_fact(module, |it| {
+                it.assigned_attributes.contains(name) || it.resized.contains(name)
+            })
+        };
+        let is_frozen = |object: &Object| match *object {
+            Object::Module(module) => !self.has_fact(module, |it| {
+                it.assigned_globals.contains(name) || it.resized.contains(name)
+            }),
+            Object::Class(class) | Object::Instance { class, .. } => {
+                let lineage = self.query().lineage(class);
+                let classes = || lineage.iter().filter_map(as_class);
+                let is_data = |it: Def| {
+                    self.head(it)
+                        .names
+                        .get(name)
+                        .map(|it| matches!(it, Expr::Constant(_) | Expr::Declared(_)))
+                };
+                let is_set = |it| {
+                    self.attributes(it).is_some_and(|attributes| attributes.contains_key(name))
+                };
+                classes().find_map(is_data).unwrap_or_else(|| classes().any(is_set))
+                    && !classes().any(|it| is_changed(it.module))
+            }
+            _ => false,
+        };
+        !objects.is_empty()
+            && objects.iter().all(is_frozen)
+            && !is_changed(ModuleRef::Project(self.module))
+    }
+
+    /// Whether each of these is a class that assigns a name in its own body.
+    pub(crate) fn has_attribute(&self, objects: &[Object], name: &str) -> bool {
+        let has_it = |class| {
+            self.head(class).names.get(name).is_some_and(|it| !matches!(it, Expr::Declared(_)))
+        };
+        !objects.is_empty() && objects.iter().all(|it| as_class(it).is_some_and(has_it))
+    }
+
+    /// Whether a class is an exception whose constructor takes any positional arguments.
+    pub(crate) fn has_plain_exception_constructor(&self, class: Def) -> bool {
+        let is_plain = |it: &Object| {
+            as_class(it).is_some_and(|it| {
+                let names = &self.head(it).names;
+                let is_built_in = it.module == ModuleRef::Library("builtins");
+                let is_own = matches!(it.module, ModuleRef::Project(_));
+                (is_built_in || is_own)
+                    && !names.contains_key("__init__")
+                    && !names.contains_key("__new__")
+            })
+        };
+        let lineage = self.query().lineage(class);
+        lineage.split_last().is_some_and(|(root, others)| {
+            as_class(root).is_some_and(|it| self.is_library(it, "builtins", "BaseException"))
+                && others.iter().all(is_plain)
+        })
+    }
+
+    /// The built-in container that an object is, or whose iteration it inherits.
+    pub(crate) fn container(&self, object: &Object) -> Option<Container> {
+        let class = match *object {
+            Object::Display(kind, _) => return Some(kind),
+            Object::Instance { class, .. } => class,
+            _ => return None,
+        };
+        let lineage = self.query().lineage(class);
+        let mut inherited = lineage
+            .iter()
+            .filter_map(as_class)
+            .take_while(|&it| !self.head(it).names.contains_key("__iter__"));
+        inherited.find_map(|class| {
+            Container::ALL.into_iter().find(|it| self.is_library(class, "builtins", it.class()))
+        })
+    }
+
+    /// Whether an object is an instance of a class that is not the library's.
+    pub(crate) fn is_of_the_project(&self, object: &Object) -> bool {
+        matches!(object, Object::Instance { class: Def { module: ModuleRef::Project(_), .. }, .. })
+    }
+
+    /// Whether the file changes the size of a container that a global of this name holds.
+    pub(crate) fn is_resized(&self, name: &str) -> bool {
+        self.has_fact(ModuleRef::Project(self.module), |it| it.resized.contains(name))
+    }
+}
+
+pub(super) fn as_class(object: &Object) -> Option<Def> {
+    if let Object::Class(class) = *object { Some(class) } else { None }
+}
+
+impl Query<'_, '_> {
+    /// A class and its bases, in the order in which attributes are looked up.
+    pub(super) fn lineage(&mut self, class: Def) -> Vec<Object> {
+        let (head, mut all) = (self.resolver.head(class), vec![Object::Class(class)]);
+        for base in &head.bases {
+            let around = Frame::of(Def { scope: head.parent.unwrap_or(ScopeId::TOP), ..class });
+            let inherited = match self.only(base, &around) {
+                Object::Class(base) if base != class => {
+                    self.step(vec![Object::Unknown], |it| it.lineage(base))
+                }
+                base @ Object::Foreign { .. } => vec![base],
+                _ => vec![Object::Unknown],
+            };
+            // A shared base comes after all that derive from it.
+            all.retain(|it| as_class(it).is_none() || !inherited.contains(it));
+            all.extend(inherited);
+        }
+        all
+    }
+
+    pub(super) fn is_subclass(&mut self, class: Def, base: Def) -> Answer {
+        let lineage = self.lineage(class);
+        match lineage.contains(&Object::Class(base))
+            || self.resolver.is_library(base, "builtins", "object")
+        {
+            true => Answer::Yes,
+            false if lineage.iter().all(|it| as_class(it).is_some()) => Answer::No,
+            false => Answer::Unknown,
+        }
+    }
+
+    pub(super) fn class_is(&mut self, class: Def, it: Trait) -> bool {
+        self.lineage(class)
+            .iter()
+            .filter_map(as_class)
+            .any(|class| self.resolver.head(class).is(it))
+    }
+
+    /// The class of an object, and whether it is not of a subclass.
+    fn class_of(&mut self, object: &Object) -> Option<(Def, bool)> {
+        let name = match *object {
+            Object::Instance { class, is_exact } => return Some((class, is_exact)),
+            Object::Member(class, _) => return Some((class, true)),
+            Object::Display(kind, _) => kind.class(),
+            Object::Constant(Constant::Str(_)) => "str",
+            Object::Constant(Constant::Bytes(_)) => "bytes",
+            Object::Constant(Constant::Tuple(_)) => "tuple",
+            _ => return None,
+        };
+        Some((self.builtin_class(name)?, true))
+    }
+
+    pub(super) fn builtin_class(&mut self, name: &str) -> Option<Def> {
+        as_class(self.module_member(ModuleRef::Library("builtins"), &name.into()).first()?)
+    }
+
+    /// `None` has no attribute that matters, so it is left out.
+    pub(super) fn attribute_of_any(&mut self, objects: Objects, name: &Word) -> Objects {
+        let present = objects.iter().filter(|&it| *it != Object::NONE && *it != Object::Pending);
+        let found = self.union(present, |this, object| this.attribute(object, name));
+        if found.is_empty() && !objects.is_empty() { unknown() } else { found }
+    }
+
+    fn attribute(&mut self, object: &Object, name: &Word) -> Objects {
+        match (object, &**name) {
+            (&Object::Module(module), _) => self.module_member(module, name),
+            (&Object::Foreign { ref path, is_library }, _) => {
+                one(Object::Foreign { path: format!("{path}.{name}").into(), is_library })
+            }
+            (Object::Version(VersionPart::Prefix(5)), "major") => {
+                one(Object::Version(VersionPart::Item(0)))
+            }
+            (Object::Version(VersionPart::Prefix(5)), "minor") => {
+                one(Object::Version(VersionPart::Item(1)))
+            }
+            (&Object::Class(class), _) => match self.members(class) {
+                Some(members) if members.contains(&Object::Member(class, name.clone())) => {
+                    one(Object::Member(class, name.clone()))
+                }
+                _ => self.inherited(class, object, name, 0),
+            },
+            (&Object::Super(class), _) => {
+                self.inherited(class, &Object::Instance { class, is_exact: true }, name, 1)
+            }
+            _ => match self.class_of(object) {
+                Some((class, is_exact)) => {
+                    self.inherited(class, &Object::Instance { class, is_exact }, name, 0)
+                }
+                None => unknown(),
+            },
+        }
+    }
+
+    /// Looks an attribute up for a class or an instance, past the first `skipped` classes.
+    fn inherited(&mut self, class: Def, receiver: &Object, name: &Word, skipped: usize) -> Objects {
+        let (resolver, lineage) = (self.resolver, self.lineage(class));
+        let (mut found, mut missing) = (Objects::new(), Object::Unknown);
+        for entry in lineage.iter().skip(skipped) {
+            match *entry {
+                Object::Class(owner) => {
+                    let head = resolver.head(owner);
+                    if let Some(value) = head.names.get(name) {
+                        let members = self.evaluate(value, &Frame::of(owner));
+                        found =
+                            self.union(members, |this, it| this.bind(it, owner, receiver, name));
+                        if matches!(value, Expr::Declared(_))
+                            || found.iter().all(|it| matches!(it, Object::Function(_)))
+                        {
+                            return found;
+                        }
+                        break;
+                    }
+                    if let ModuleRef::Library(module) = owner.module
+                        && !matches!(&*head.qualname, "object" | "Generic" | "Protocol" | "ABC")
+                    {
+                        let path = format!("{module}.{}.{name}", head.qualname).into();
+                        missing = Object::Foreign { path, is_library: true };
+                    }
+                }
+                Object::Foreign { is_library: true, .. } => {
+                    missing = self.attribute(entry, name).swap_remove(0)
+                }
+                _ => {
+                    missing = self.attribute(entry, name).swap_remove(0);
+                    break;
+                }
+            }
+        }
+        if matches!(receiver, Object::Instance { .. }) {
+            for owner in lineage.iter().filter_map(as_class) {
+                let attributes = resolver.attributes(owner);
+                for (method, value) in attributes.iter().flat_map(|it| it.get(name)).flatten() {
+                    let objects = self.evaluate(value, &Frame::of(Def { scope: *method, ..owner }));
+                    if matches!(value, Expr::Declared(_)) {
+                        return objects;
+                    }
+                    found = self.union(
+                        found.into_iter().chain(objects.into_iter().map(assignable)),
+                        |_, it| one(it),
+                    );
+                }
+            }
+        }
+        if found.iter().all(|it| *it == Object::Pending) { one(missing) } else { found }
+    }
+
+    /// What a member of a class is when it is fetched from `receiver`.
+    fn bind(&mut self, member: Object, owner: Def, receiver: &Object, name: &Word) -> Objects {
+        let is_instance = matches!(receiver, Object::Instance { .. });
+        let Object::Function(function) = member else {
+            let is_declared =
+                matches!(self.resolver.head(owner).names.get(name), Some(Expr::Declared(_)));
+            let is_changed = |module| {
+                self.resolver.has_fact(module, |it| {
+                    it.assigned_attributes.contains(name) || it.resized.contains(name)
+                })
+            };
+            let is_data =
+                matches!(member, Object::Constant(_) | Object::Display(..)) && !is_declared;
+            let may_change = is_data
+                && (is_instance
+                    || is_changed(owner.module)
+                    || is_changed(self.resolver.def(ScopeId::TOP).module));
+            return one(if may_change { assignable(member) } else { member });
+        };
+        let is_bound = match function.wrapping {
+            Wrapping::Static => false,
+            Wrapping::Class => true,
+            _ => is_instance,
+        };
+        let bound =
+            Callable { receiver: is_bound.then(|| receiver.clone()), ..Callable::clone(&function) };
+        match function.wrapping {
+            Wrapping::Property if is_instance => self
+                .results(&bound.called(&Call::plain(Expr::Unknown, []).into(), &Frame::of(owner))),
+            Wrapping::Property => unknown(),
+            _ => one(Object::Function(bound.into())),
+        }
+    }
+
+    /// The members of an enumeration, if they are distinct and all that its instances can be.
+    pub(super) fn members(&mut self, class: Def) -> Option<Objects> {
+        let head = self.resolver.head(class);
+        if head.bases.is_empty() || matches!(class.module, ModuleRef::Library(_)) {
+            return None;
+        }
+        let lineage = self.lineage(class);
+        let derives = |name| {
+            lineage.iter().filter_map(as_class).any(|it| self.resolver.is_library(it, "enum", name))
+        };
+        if !derives("Enum") || derives("Flag") {
+            return None;
+        }
+        let is_member = |value: &Expr| {
+            !value.any(&mut |it| matches!(it, Expr::Function(_) | Expr::Class(_)))
+                && !matches!(value, Expr::Declared(_))
+        };
+        let mut members: Vec<_> =
+            head.names.iter().filter(|it| !it.0.starts_with('_') && is_member(it.1)).collect();
+        members.sort_unstable_by_key(|it| it.0);
+        let is_alias = |index: usize| {
+            !matches!(members[index].1, Expr::Call(_))
+                && members[..index].iter().any(|it| it.1 == members[index].1)
+        };
+        let is_closed =
+            (1..=super::MAX_OBJECTS).contains(&members.len()) && !(0..members.len()).any(is_alias);
+        is_closed.then(|| members.iter().map(|it| Object::Member(class, it.0.clone())).collect())
+    }
+
+    /// Whether a call can run other code than the frame's, as far as its package shows.
+    pub(super) fn may_be_replaced(&mut self, frame: &Arc<Frame>) -> bool {
+        let (resolver, head) = (self.resolver, self.resolver.head(frame.def));
+        let (Some(Object::Instance { class, .. }), name) = (&frame.receiver, head.name()) else {
+            return false;
+        };
+        if is_constructor(name) {
+            return false;
+        }
+        let own = ModuleRef::Project(resolver.module);
+        let is_assigned =
+            |module| resolver.has_fact(module, |it| it.assigned_attributes.contains(name));
+        if is_assigned(own) || is_assigned(frame.def.module) {
+            return true;
+        }
+        if !frame.is_virtual() || name.starts_with("__") && !name.ends_with("__") {
+            return false;
+        }
+        // The library's classes are derived from in many ways, so only this file's count.
+        let files = match frame.def.module {
+            ModuleRef::Library(_) => Vec::new(),
+            ModuleRef::Project(_) if head.is(Trait::Placeholder) => return true,
+            ModuleRef::Project(_) => {
+                resolver.project.overriders(resolver.module, resolver.head(*class).name(), name)
+            }
+        };
+        let mut modules: Vec<_> = files.into_iter().map(ModuleRef::Project).collect();
+        modules.extend(
+            [own, frame.def.module]
+                .into_iter()
+                .filter(|it| !modules.contains(it))
+                .collect::<Vec<_>>(),
+        );
+        modules.len() > MAX_RIVAL_FILES
+            || modules
+                .into_iter()
+                .flat_map(|module| self.methods_named(module, name))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .any(|(owner, method)| {
+                    method != frame.def
+                        && owner != *class
+                        && self.resolver.query().is_subclass(owner, *class) == Answer::Yes
+                        && !self.is_as_final(frame.def, method)
+                })
+    }
+
+    /// Whether neither of two methods ever returns, so that it does not matter which one runs.
+    fn is_as_final(&mut self, method: Def, rival: Def) -> bool {
+        [method, rival]
+            .into_iter()
+            .all(|def| !self.step(true, |this| this.can_return(&Frame::of(def))))
+    }
+
+    /// The methods of this name in a module, each after its class.
+    fn methods_named(&self, module: ModuleRef, name: &str) -> Vec<(Def, Def)> {
+        let (resolver, def) = (self.resolver, |scope| Def { module, scope });
+        if resolver.is_own(module) {
+            let methods = resolver.scopes.named(name).iter();
+            return methods
+                .filter_map(|&it| Some((def(resolver.scopes.class_of(it)?), def(it))))
+                .collect();
+        }
+        let summary = resolver.summary(module).filter(|_| !matches!(module, ModuleRef::Library(_)));
+        let heads = summary.iter().flat_map(|summary| (0..).zip(&summary.scopes));
+        let methods = heads.filter_map(|(index, parts)| {
+            let head = parts
+                .head
+                .get()
+                .filter(|it| it.kind == FunctionKind::Function && it.name() == name)?;
+            Some((def(head.class?), def(ScopeId(index))))
+        });
+        methods.collect()
+    }
+}
+
+/// What is left of a value in an attribute, to which any code can assign another.
+fn assignable(object: Object) -> Object {
+    match object {
+        Object::Constant(Constant::None) => Object::Pending,
+        Object::Constant(_) | Object::Member(..) | Object::VersionTest(_) => Object::Unknown,
+        Object::Display(kind, _) => Object::Display(kind, None),
+        other => other,
+    }
+}

@@ -1,0 +1,315 @@
+//! The paths of a run, with all that is known of the files around them.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anabranch_check::{Extent, Finding, Mention, Project, Rule};
+use rustc_hash::FxHashMap;
+
+use crate::baseline::Baseline;
+use crate::config::{Configs, Options, Patterns};
+use crate::disk::{absolute, read_file};
+use crate::error::Error;
+use crate::files::{Files, Kind, find_files, is_in_tool_folder};
+use crate::modules::Modules;
+use crate::report::{self, Report, Standing};
+use crate::source_file::{Lowered, SourceFile};
+use crate::{suppression, syntax_errors};
+
+/// What IPython defines in every notebook.
+const NOTEBOOK_BUILTINS: [&str; 8] =
+    ["display", "get_ipython", "In", "Out", "_", "__", "___", "__IPYTHON__"];
+
+/// What stands in place of a file on disk.
+enum Unsaved {
+    Bytes(Vec<u8>),
+    Text(String),
+    Cells(Vec<Option<String>>),
+}
+
+/// Checks files as parts of their project. It can be shared between threads.
+///
+/// It reads each file, folder and configuration once. After a change on disk, make a new one.
+pub struct Workspace {
+    roots: Vec<PathBuf>,
+    options: Options,
+    exclusions: Exclusions,
+    files: OnceLock<Files>,
+    unsaved: FxHashMap<PathBuf, Unsaved>,
+    baselines: Mutex<FxHashMap<PathBuf, Result<Arc<Baseline>, Error>>>,
+    pub(crate) modules: Modules,
+}
+
+#[derive(Clone)]
+struct Exclusions {
+    configs: Arc<Configs>,
+    given: Option<Patterns>,
+}
+
+impl Exclusions {
+    fn apply(&self, path: &Path, test: impl Fn(&Patterns) -> bool) -> bool {
+        self.given
+            .as_ref()
+            .map_or_else(|| self.configs.of(path).is_ok_and(|it| test(&it.table.exclude)), &test)
+    }
+}
+
+impl Workspace {
+    /// A workspace for these files and folders. Callers of functions are sought among them.
+    pub fn new(roots: Vec<PathBuf>, options: Options) -> Result<Self, Error> {
+        let given = options
+            .exclude
+            .as_ref()
+            .map(|it| Patterns::new(&absolute(Path::new(".")), it))
+            .transpose();
+        let given = given.map_err(|error| Error(format!("--exclude: {error}")))?;
+        let exclusions =
+            Exclusions { configs: Configs::new(&options.configuration)?.into(), given };
+        if let Some(python) = options.python.as_ref().filter(|it| !it.exists()) {
+            return Err(Error::in_file(python, "there is no such environment"));
+        }
+        let (files, unsaved, baselines, modules) = Default::default();
+        Ok(Self { roots, options, exclusions, files, unsaved, baselines, modules })
+    }
+
+    /// The paths that it was given.
+    pub fn roots(&self) -> &[PathBuf] {
+        &self.roots
+    }
+
+    /// The files that those stand for.
+    pub fn files(&self) -> &Files {
+        self.files.get_or_init(|| {
+            let (forced, roots): (Vec<_>, Vec<_>) = self
+                .roots
+                .iter()
+                .cloned()
+                .partition(|it| self.options.force_exclude && self.excludes(it));
+            let exclusions = self.exclusions.clone();
+            let is_excluded =
+                move |path: &Path, is_folder| exclusions.apply(path, |it| it.name(path, is_folder));
+            let mut files = find_files(
+                &roots,
+                if self.options.bytecode { &[Kind::Bytecode] } else { Kind::SOURCES },
+                is_excluded,
+            );
+            files.has_exclusions |= !forced.is_empty();
+            files
+        })
+    }
+
+    /// Whether a search of the folders above a path would leave it out, ignore files aside.
+    pub fn excludes(&self, path: &Path) -> bool {
+        self.exclusions.apply(path, |it| it.cover(path, path.is_dir())) || is_in_tool_folder(path)
+    }
+
+    /// Lets bytes stand for a file, or with `None` reads it from disk again.
+    pub fn set_contents(&mut self, path: &Path, contents: Option<Vec<u8>>) {
+        self.set(path, contents.map(Unsaved::Bytes));
+    }
+
+    /// Lets a text stand for a file, whatever encoding it declares.
+    pub fn set_text(&mut self, path: &Path, text: String) {
+        self.set(path, Some(Unsaved::Text(text)));
+    }
+
+    /// Lets cells stand for a notebook, where one that is not Python code is `None`.
+    pub fn set_cells(&mut self, path: &Path, cells: Vec<Option<String>>) {
+        self.set(path, Some(Unsaved::Cells(cells)));
+    }
+
+    fn set(&mut self, path: &Path, contents: Option<Unsaved>) {
+        self.unsaved.remove(&absolute(path));
+        self.unsaved.extend(contents.map(|it| (absolute(path), it)));
+        self.forget(path);
+    }
+
+    fn unsaved(&self, path: &Path) -> Option<&Unsaved> {
+        Some(&self.unsaved).filter(|it| !it.is_empty())?.get(&absolute(path))
+    }
+
+    pub(crate) fn bytes(&self, path: &Path) -> Result<Cow<'_, [u8]>, Error> {
+        Ok(match self.unsaved(path) {
+            Some(Unsaved::Bytes(bytes)) => bytes.into(),
+            Some(Unsaved::Text(text)) => text.as_bytes().into(),
+            _ => read_file(path).map_err(|error| Error::in_file(path, error))?.into(),
+        })
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<SourceFile, Error> {
+        match self.unsaved(path) {
+            Some(Unsaved::Text(text)) => Ok(SourceFile::new(path, text.clone())),
+            Some(Unsaved::Cells(cells)) => Ok(SourceFile::of_cells(path, cells)),
+            _ => SourceFile::decode(path, &self.bytes(path)?),
+        }
+    }
+
+    pub(crate) fn lower_file(&self, file: SourceFile) -> Result<Lowered, Error> {
+        let (version, versions) = self.exclusions.configs.of(&file.path)?.versions(&self.options);
+        file.lower(version, versions)
+    }
+
+    /// Reads a file and lowers it, as its configuration says.
+    pub fn lower(&self, path: &Path) -> Result<Lowered, Error> {
+        if Kind::of(path) != Some(Kind::Bytecode) {
+            self.exclusions.configs.of(path)?;
+            return self.lower_file(self.read(path)?);
+        }
+        let module = anabranch_bytecode::lift_pyc(&self.bytes(path)?)
+            .map_err(|error| Error::in_file(path, error))?;
+        Ok(Lowered::new(SourceFile::new(path, String::new()), module))
+    }
+
+    /// Checks a file. A syntax error is a finding, and the rest of the file is still checked.
+    pub fn check(&self, path: &Path) -> Result<Report, Error> {
+        self.check_lowered(self.lower(path)?)
+    }
+
+    /// Checks a file that has been lowered.
+    pub fn check_lowered(&self, lowered: Lowered) -> Result<Report, Error> {
+        let (file, is_bytecode) = (&lowered.file, lowered.file.kind == Kind::Bytecode);
+        let config = self.exclusions.configs.of(&file.path)?;
+        let mut settings = config.settings(&file.path, &self.options);
+        settings.versions = (!is_bytecode).then(|| config.versions(&self.options).1);
+        settings.builtins.extend(
+            NOTEBOOK_BUILTINS
+                .iter()
+                .filter(|_| file.kind == Kind::Notebook)
+                .map(|&it| it.to_owned()),
+        );
+        let source = (!is_bytecode).then_some(&file.text);
+        let mut findings = anabranch_check::check_in(
+            self,
+            self.modules.of_file(&file.path),
+            &lowered.module,
+            source,
+            &settings,
+        );
+        findings.retain(|it| {
+            !syntax_errors::is_in_doubt(&lowered, it) && !is_in_a_later_cell(file, it)
+        });
+        let warnings = suppression::apply(&lowered, settings.rules, &mut findings);
+        findings.extend(syntax_errors::findings(&lowered));
+        findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
+
+        let mut paths: Vec<_> = findings
+            .iter()
+            .flat_map(|it| &it.witness)
+            .filter_map(|it| it.path.as_deref())
+            .collect();
+        paths.sort_unstable();
+        paths.dedup();
+        let others = paths.into_iter().map(|path| self.read(path)).collect::<Result<_, _>>()?;
+        let (level, baseline) = (
+            self.options.level.or(config.table.level).unwrap_or_default(),
+            self.baseline(&file.path)?,
+        );
+        let mut entries = report::entries(&lowered, findings);
+        entries
+            .iter_mut()
+            .filter(|it| it.finding.level < level)
+            .for_each(|it| it.standing = Standing::BelowLevel);
+        let mut report =
+            Report { lowered, entries, warnings, stale: 0, rules: settings.rules, others };
+        baseline.into_iter().for_each(|it| it.apply(&mut report));
+        Ok(report)
+    }
+
+    pub(crate) fn baseline(&self, path: &Path) -> Result<Option<Arc<Baseline>>, Error> {
+        let config = self.exclusions.configs.of(path)?;
+        let Some(file) = self.options.baseline.as_ref().or(config.table.baseline.as_ref()) else {
+            return Ok(None);
+        };
+        let mut known = self.baselines.lock().unwrap_or_else(PoisonError::into_inner);
+        known
+            .entry(absolute(file))
+            .or_insert_with(|| Baseline::read(file, self.options.updates_baseline).map(Arc::new))
+            .clone()
+            .map(Some)
+    }
+
+    /// How many entries of the baselines that have been read are for files that are gone.
+    pub fn orphaned_entries(&self) -> usize {
+        self.baselines
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .flatten()
+            .map(|it| it.orphans(&self.roots))
+            .sum()
+    }
+
+    pub(crate) fn environment(&self, importer: &Path) -> Option<PathBuf> {
+        self.options
+            .python
+            .clone()
+            .or_else(|| self.exclusions.configs.of(importer).ok()?.table.python.clone())
+    }
+
+    /// An absolute path, in the form in which the workspace was given it.
+    pub(crate) fn as_named(&self, path: &Path) -> PathBuf {
+        let within = |root: &PathBuf| {
+            path.strip_prefix(absolute(root))
+                .ok()
+                .map(|rest| root.iter().chain(rest).filter(|&it| it != ".").collect())
+        };
+        self.roots.iter().find_map(within).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// A warning for each entry of `no-return` and `swallowing-managers` that names nothing, in the
+    /// tables of the files being checked.
+    pub fn unresolved_entries(&self) -> Vec<String> {
+        let (configs, mut warnings) = (&self.exclusions.configs, Vec::new());
+        for table in configs.tables() {
+            let lists = [
+                ("no-return", &table.settings.no_return),
+                ("swallowing-managers", &table.settings.swallowing_managers),
+            ];
+            let is_under =
+                |path: &&PathBuf| configs.of(path).is_ok_and(|it| it.table.file == table.file);
+            for (key, entry) in
+                lists.into_iter().flat_map(|(key, entries)| entries.iter().map(move |it| (key, it)))
+            {
+                if self
+                    .files()
+                    .paths
+                    .iter()
+                    .find(is_under)
+                    .is_some_and(|file| !self.resolves(file, entry))
+                {
+                    warnings.push(format!(
+                        "{}: `{entry}` in `{key}` names nothing that can be found",
+                        table.file.display()
+                    ));
+                }
+            }
+        }
+        warnings
+    }
+
+    /// An entry is a full name, or a call as some file writes it.
+    fn resolves(&self, importer: &Path, entry: &str) -> bool {
+        let (id, parts) = (self.modules.of_file(importer), entry.split('.').collect::<Vec<_>>());
+        let is_mentioned = |mention| {
+            [Extent::Checked, Extent::Package(id)]
+                .into_iter()
+                .any(|it| !self.files_with(mention, it).is_empty())
+        };
+        anabranch_check::resolves(self, id, entry).unwrap_or_else(|| {
+            is_mentioned(Mention::Use(parts[parts.len() - 1]))
+                && (parts.len() <= 2
+                    || parts[0] == "self"
+                    || is_mentioned(Mention::Import(parts[0])))
+        })
+    }
+}
+
+/// A cell can be run although the one before it has raised.
+fn is_in_a_later_cell(file: &SourceFile, finding: &Finding) -> bool {
+    finding.rule == Rule::Unreachable
+        && finding
+            .related
+            .iter()
+            .any(|it| file.cell_of(it.span.line) != file.cell_of(finding.span.line))
+}
