@@ -167,9 +167,9 @@ fn is_code(entry: &DirEntry, kinds: &[Kind]) -> bool {
             || !path.exists())
 }
 
-/// Whether a path is in a tool's folder below the current one.
-pub(crate) fn is_in_tool_folder(path: &Path) -> bool {
-    let here = absolute(Path::new("."));
+/// Whether a path is in a tool's folder below another, or beside that.
+pub(crate) fn is_in_tool_folder(path: &Path, here: &Path) -> bool {
+    let here = absolute(here);
     absolute(path)
         .ancestors()
         .take_while(|it| !here.starts_with(it))

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anabranch_check::{Extent, Finding, Mention, Project, Rule};
+use anabranch_check::{Extent, Finding, Mention, Project, Rule, RuleSet};
 use rustc_hash::FxHashMap;
 
 use crate::baseline::Baseline;
@@ -30,7 +30,7 @@ enum Unsaved {
 
 /// Checks files as parts of their project. It can be shared between threads.
 ///
-/// It reads each file, folder and configuration once. After a change on disk, make a new one.
+/// It reads each file, folder and configuration once. After a change on disk, call [`Workspace::reload`].
 pub struct Workspace {
     roots: Vec<PathBuf>,
     options: Options,
@@ -81,11 +81,9 @@ impl Workspace {
     /// The files that those stand for.
     pub fn files(&self) -> &Files {
         self.files.get_or_init(|| {
-            let (forced, roots): (Vec<_>, Vec<_>) = self
-                .roots
-                .iter()
-                .cloned()
-                .partition(|it| self.options.force_exclude && self.excludes(it));
+            let (forced, roots): (Vec<_>, Vec<_>) = self.roots.iter().cloned().partition(|it| {
+                self.options.force_exclude && self.is_excluded_from(Path::new("."), it)
+            });
             let exclusions = self.exclusions.clone();
             let is_excluded =
                 move |path: &Path, is_folder| exclusions.apply(path, |it| it.name(path, is_folder));
@@ -100,8 +98,50 @@ impl Workspace {
     }
 
     /// Whether a search of the folders above a path would leave it out, ignore files aside.
-    pub fn excludes(&self, path: &Path) -> bool {
-        self.exclusions.apply(path, |it| it.cover(path, path.is_dir())) || is_in_tool_folder(path)
+    pub fn passes_over(&self, path: &Path) -> bool {
+        let root = self.roots.iter().filter(|it| absolute(path).starts_with(absolute(it))).max();
+        self.is_excluded_from(root.map_or(Path::new("."), |it| it), path)
+    }
+
+    fn is_excluded_from(&self, folder: &Path, path: &Path) -> bool {
+        self.exclusions.apply(path, |it| it.cover(path, path.is_dir()))
+            || is_in_tool_folder(path, folder)
+    }
+
+    /// Whether a change to a path on disk can change a finding.
+    pub fn is_affected_by(&self, path: &Path) -> bool {
+        let name = path.file_name().and_then(|it| it.to_str()).unwrap_or_default();
+        let is_code =
+            Kind::of(path).is_some_and(|kind| (kind == Kind::Bytecode) == self.options.bytecode);
+        let may_be_folder = !name.contains('.')
+            && name != "__pycache__"
+            && !path.is_file()
+            && !name.bytes().all(|it| it.is_ascii_digit());
+        let is_baseline = || {
+            self.baselines
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .contains_key(&absolute(path))
+        };
+        let is_a_root = || self.roots.iter().any(|it| absolute(it) == absolute(path));
+        is_code
+            || name.ends_with(".toml")
+            || matches!(name, ".gitignore" | ".ignore")
+            || is_baseline()
+            || is_a_root()
+            || (may_be_folder && !self.passes_over(path))
+    }
+
+    /// Forgets what a change to a path on disk may have outdated.
+    pub fn reload(&mut self, path: &Path) {
+        self.files.take();
+        if Kind::of(path).is_some() {
+            self.modules.forget_layout();
+            return self.forget(path);
+        }
+        (self.baselines, self.modules) = Default::default();
+        self.exclusions.configs = Configs::new(&self.options.configuration)
+            .map_or(self.exclusions.configs.clone(), Arc::new);
     }
 
     /// Lets bytes stand for a file, or with `None` reads it from disk again.
@@ -166,30 +206,32 @@ impl Workspace {
         self.check_lowered(self.lower(path)?)
     }
 
-    /// Checks a file that has been lowered.
-    pub fn check_lowered(&self, lowered: Lowered) -> Result<Report, Error> {
+    /// The findings of these rules, whatever the configuration selects and the comments silence.
+    pub fn findings(&self, lowered: &Lowered, rules: RuleSet) -> Result<Vec<Finding>, Error> {
         let (file, is_bytecode) = (&lowered.file, lowered.file.kind == Kind::Bytecode);
         let config = self.exclusions.configs.of(&file.path)?;
-        let mut settings = config.settings(&file.path, &self.options);
-        settings.versions = (!is_bytecode).then(|| config.versions(&self.options).1);
+        let mut settings = config.table.settings.clone();
+        (settings.rules, settings.versions) =
+            (rules, (!is_bytecode).then(|| config.versions(&self.options).1));
         settings.builtins.extend(
             NOTEBOOK_BUILTINS
                 .iter()
                 .filter(|_| file.kind == Kind::Notebook)
                 .map(|&it| it.to_owned()),
         );
-        let source = (!is_bytecode).then_some(&file.text);
-        let mut findings = anabranch_check::check_in(
-            self,
-            self.modules.of_file(&file.path),
-            &lowered.module,
-            source,
-            &settings,
-        );
-        findings.retain(|it| {
-            !syntax_errors::is_in_doubt(&lowered, it) && !is_in_a_later_cell(file, it)
-        });
-        let warnings = suppression::apply(&lowered, settings.rules, &mut findings);
+        let (id, source) = (self.modules.of_file(&file.path), (!is_bytecode).then_some(&file.text));
+        let mut findings = anabranch_check::check_in(self, id, &lowered.module, source, &settings);
+        findings
+            .retain(|it| !syntax_errors::is_in_doubt(lowered, it) && !is_in_a_later_cell(file, it));
+        Ok(findings)
+    }
+
+    /// Checks a file that has been lowered.
+    pub fn check_lowered(&self, lowered: Lowered) -> Result<Report, Error> {
+        let (file, config) = (&lowered.file, self.exclusions.configs.of(&lowered.file.path)?);
+        let rules = config.rules(&file.path, &self.options);
+        let mut findings = self.findings(&lowered, rules)?;
+        let warnings = suppression::apply(&lowered, rules, &mut findings);
         findings.extend(syntax_errors::findings(&lowered));
         findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
 
@@ -210,8 +252,7 @@ impl Workspace {
             .iter_mut()
             .filter(|it| it.finding.level < level)
             .for_each(|it| it.standing = Standing::BelowLevel);
-        let mut report =
-            Report { lowered, entries, warnings, stale: 0, rules: settings.rules, others };
+        let mut report = Report { lowered, entries, warnings, stale: 0, rules, others };
         baseline.into_iter().for_each(|it| it.apply(&mut report));
         Ok(report)
     }

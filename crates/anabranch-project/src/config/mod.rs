@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anabranch_check::{Level, Rule, RuleSet, Settings, UnknownRule, Versions};
+use anabranch_check::{Level, Rule, RuleSet, UnknownRule, Versions};
 use anabranch_ir::PythonVersion;
 use rustc_hash::FxHashMap;
 
@@ -89,10 +89,9 @@ impl Config {
         )
     }
 
-    pub(crate) fn settings(&self, file: &Path, options: &Options) -> Settings {
-        let mut settings = self.table.settings.clone();
-        settings.rules = options.select.unwrap_or(settings.rules);
-        options.extend_select.iter().for_each(|&rule| settings.rules.insert(rule));
+    pub(crate) fn rules(&self, file: &Path, options: &Options) -> RuleSet {
+        let mut rules = options.select.unwrap_or(self.table.settings.rules);
+        options.extend_select.iter().for_each(|&rule| rules.insert(rule));
         let per_file = self
             .table
             .per_file_ignores
@@ -103,8 +102,8 @@ impl Config {
             .iter()
             .copied()
             .chain(per_file.flat_map(|it| it.2.iter()))
-            .for_each(|rule| settings.rules.remove(rule));
-        settings
+            .for_each(|rule| rules.remove(rule));
+        rules
     }
 }
 

@@ -95,6 +95,11 @@ impl Modules {
         self.id(Location::File(absolute(path)))
     }
 
+    /// Forgets which files there are. What has been read from each still holds.
+    pub(crate) fn forget_layout(&mut self) {
+        (self.finder, self.imports, self.indexes) = Default::default();
+    }
+
     fn id(&self, location: Location) -> ModuleId {
         self.ids.get(&location, || {
             let mut modules = self.modules.write().unwrap_or_else(PoisonError::into_inner);

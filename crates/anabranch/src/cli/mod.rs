@@ -10,6 +10,7 @@ mod flow;
 mod internal_error;
 mod ir;
 mod output;
+mod server;
 mod target;
 mod verify;
 
@@ -37,6 +38,8 @@ struct Arguments {
 enum Command {
     /// Report bugs and dead code, each with the path that causes it
     Check(Box<check::Arguments>),
+    /// Serve the findings to an editor, by the Language Server Protocol on standard input and output
+    Server(server::Arguments),
     /// Describe a rule, with an example and its fix
     Explain(explain::Arguments),
     /// Print the intermediate representation
@@ -69,6 +72,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     internal_error::install_hook();
     let outcome = internal_error::contain(None, || match command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Server(_) => server::run(),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Ir(arguments) => ir::run(&arguments),
         Command::Flow(arguments) => flow::run(&arguments),

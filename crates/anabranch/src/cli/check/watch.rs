@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anabranch_project::{Kind, absolute};
+use anabranch_project::absolute;
 use notify::{Event, EventKind, RecursiveMode, Watcher};
 
 use super::{Arguments, open, report};
@@ -32,20 +32,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
                 .map_err(|error| Failure::in_file(&root, error))?;
         }
     }
-    let (options, output) = (arguments.options(), arguments.output_file.as_deref().map(absolute));
-    let matters = |path: &Path| {
-        let name = path.file_name().and_then(|it| it.to_str()).unwrap_or_default();
-        let is_read =
-            Kind::of(path).is_some_and(|kind| (kind == Kind::Bytecode) == options.bytecode);
-        let is_folder =
-            path.extension().is_none() && !name.starts_with(['.', '_']) && !path.is_file();
-        (is_read
-            || is_folder
-            || name.ends_with(".toml")
-            || name.ends_with("ignore")
-            || name.contains("baseline"))
-            && Some(path) != output.as_deref()
-    };
+    let output = arguments.output_file.as_deref().map(absolute);
     loop {
         if std::io::stdout().is_terminal() {
             print(CLEAR_SCREEN)?;
@@ -60,10 +47,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         };
         let is_change = |event: &Event| {
             !matches!(event.kind, EventKind::Access(_))
-                && event
-                    .paths
-                    .iter()
-                    .any(|it| matters(it) && is_inside(it) && !workspace.excludes(it))
+                && event.paths.iter().any(|it| {
+                    workspace.is_affected_by(it)
+                        && is_inside(it)
+                        && !workspace.passes_over(it)
+                        && Some(it) != output.as_ref()
+                })
         };
         events
             .iter()
