@@ -47,7 +47,8 @@ def row(
     if not judge.notices_failure(python):
         sys.exit(f"{python} passes tests that cannot have run through the IR")
     verdict = sum((judge.judge(python, module, route) for module in modules), judge.Verdict())
-    unexpected = {name: why for name, why in verdict.unexpected().items() if name not in excused}
+    failures = verdict.unexpected(route.get("passes"))
+    unexpected = {name: why for name, why in failures.items() if name not in excused}
     passed = verdict.counted - len(verdict.failed)
     print(
         f"{title:34} {passed:5} of {verdict.counted:5} {passed / max(verdict.counted, 1):8.2%}"
@@ -106,11 +107,12 @@ def main() -> int:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     groups = ["language", "library", "old-pyc", "networkx"]
+    about_pipelines = "'' is no pass, and `count` puts a counter in every block"
     add = parser.add_argument
     add("--groups", nargs="+", choices=groups, default=groups)
     add("--hosts", nargs="+", metavar="3.N")
     add("--fronts", nargs="+", choices=["bytecode", "source"], default=["bytecode", "source"])
-    add("--pipelines", nargs="+", default=["", judge.PIPELINE], help="'' is no pass")
+    add("--pipelines", nargs="+", default=["", judge.PIPELINE], help=about_pipelines)
     add("--modules", nargs="+", default=[], help="in place of a group's own")
     add("--verbose", action="store_true", help="show every failure in full")
     options = parser.parse_args()

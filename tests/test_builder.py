@@ -138,7 +138,7 @@ MISTAKES = {
     "`unpack` has 2 results": lambda b, v: b.value("unpack", 2, v),
     "-1 is not from 0 to": lambda b, v: b.create_block(-1),
     "4000000000 is not from 0 to": lambda b, v: b.emit("unpack", 4_000_000_000, v),
-    "`list` cannot be a constant": lambda b, v: b.constant([]),
+    "`list` cannot be a constant": lambda b, v: b.value("const", []),
     "not part of this builder": lambda b, v: b.emit("return", Builder("g").constant(1)),
     "<Block": lambda b, v: b.jump(Builder("g").create_block()),
     "parameter `x` already": lambda b, v: [b.add_parameter("x"), b.add_parameter("x")],

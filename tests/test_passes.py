@@ -15,6 +15,7 @@ import shapes
 from random_programs import frees_sorted
 
 KEEPING = ["cleanup", "single-latch", "ssa", "constants", "hoist-constants", "out-of-ssa"]
+KEEPING += ["cse", "licm", "dce"]
 RELEASING = ["release", "release-late"]
 FRONTS = ["bytecode", "source"]
 

@@ -50,9 +50,10 @@ from anabranch._offsets import (
     bytecode_graphs,
 )
 from anabranch._rebuild import rebuild
-from anabranch._records import Definition, Finding, LoopVariables, Name, Note
+from anabranch._records import Accesses, Definition, Finding, LoopVariables, Name, Note
 
 __all__ = [
+    "Accesses",
     "Analysis",
     "ArgumentError",
     "Block",

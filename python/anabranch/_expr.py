@@ -234,7 +234,7 @@ class _Writer:
         """A constant if the object can be one, or else a global that is named after it."""
         if id(thing) not in self._global_names:
             try:
-                return self.builder.constant(thing)
+                return self.builder.value("const", thing)
             except ArgumentError:
                 # The interpreter gives a meaning to some names, such as `__builtins__`.
                 name = name.strip("_") or "object"

@@ -1,20 +1,106 @@
-"""Finds the globals, closure and defaults of a lifted function again, in another process."""
+"""The objects that a function's names stand for, and how a pickle finds them again."""
 
+import builtins
 import importlib
+import inspect
+import keyword
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from types import FunctionType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from anabranch._errors import ArgumentError
-from anabranch._native import Function, parse_ir
+from anabranch._native import Function, Variable, parse_ir
 
 Namespace = dict[str, Any]
 
 _USES_GLOBALS = frozenset(
     ("load_global", "store_global", "delete_global", "load_name", "load_scoped_global", "import")
 )
+
+
+class GlobalsView:
+    """Has a module's globals as its attributes, for code that was inlined from there."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.__dict__ = namespace
+
+    def __getattr__(self, name: str) -> object:
+        fallback = builtins_of(self.__dict__)
+        if name not in fallback:
+            raise _undefined(name)
+        return fallback[name]
+
+    def __delattr__(self, name: str) -> None:
+        if name not in self.__dict__:
+            raise _undefined(name)
+        del self.__dict__[name]
+
+
+def _undefined(name: str) -> NameError:
+    return NameError(f"name '{name}' is not defined", name=name)
+
+
+def builtins_of(namespace: Namespace) -> Namespace:
+    found: Any = namespace.get("__builtins__", builtins)
+    return vars(found) if isinstance(found, ModuleType) else found
+
+
+def named_cell(thing: object) -> tuple[str, CellType]:
+    """A cell for an object that code refers to, and a name for its variable."""
+    name: object = type(thing).__name__.lower()
+    if type(thing) is GlobalsView:
+        name = vars(thing).get("__name__")
+    elif isinstance(thing, type | ModuleType | FunctionType | type(len)):
+        name = getattr(thing, "__name__", None)
+    name = str(name).rpartition(".")[2].strip("_")
+    return name if name.isidentifier() and not keyword.iskeyword(name) else "value", CellType(thing)
+
+
+def cell_of(function: Function, variable: Variable) -> CellType | None:
+    """The cell that a free variable has in this process, if it has one."""
+    if variable.visibility == "hidden":
+        return function._captured(variable.name)
+    if (live := function._function) is None:
+        return None
+    cells = dict(zip(live.__code__.co_freevars, live.__closure__ or (), strict=True))
+    return cells.get(variable.name)
+
+
+def defaults_of(function: Function) -> dict[str, object]:
+    """The defaults of those parameters that it still has, and of those that it has gained."""
+    defaults = {}
+    if (live := function._function) is not None:
+        names = live.__code__.co_varnames[: live.__code__.co_argcount]
+        defaults = dict(zip(reversed(names), reversed(live.__defaults__ or ()), strict=False))
+        defaults.update(live.__kwdefaults__ or {})
+    defaults.update(function._defaults)
+    return {it.name: defaults[it.name] for it in function.parameters if it.name in defaults}
+
+
+def adapt_signature(function: Function, made: FunctionType) -> None:
+    """If edits have changed the parameters, gives each default and annotation to its own."""
+    names = {it.name for it in function.parameters}
+    if (live := function._function) is not None and not function._defaults:
+        code = live.__code__
+        count = code.co_argcount + code.co_kwonlyargcount
+        count += (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
+        if names == set(code.co_varnames[:count]):
+            return
+    defaults = defaults_of(function)
+    positional = made.__code__.co_varnames[: made.__code__.co_argcount]
+    made.__defaults__ = tuple(defaults.pop(it) for it in positional if it in defaults) or None
+    made.__kwdefaults__ = defaults or None
+    if live is not None:
+        try:
+            kept = made.__annotations__.items()
+            made.__annotations__ = {k: v for k, v in kept if k in names or k == "return"}
+        except NameError:  # From 3.14 an annotation may name what is not defined yet.
+            pass
+        for claim in ("__wrapped__", "__signature__"):
+            vars(made).pop(claim, None)
 
 
 def key_of(namespace: Namespace) -> str:
@@ -27,6 +113,43 @@ def key_of(namespace: Namespace) -> str:
 
 def reduce(function: Function) -> tuple[Callable[..., Function], tuple[object, ...]]:
     """The body of `Function.__reduce__`."""
+    cells = {it.name: function._captured(it.name) for it in function.free_variables}
+    objects = {name: _stored(cell) for name, cell in cells.items() if cell is not None}
+    if objects or function._defaults:
+        return restore_objects, (*_reduce_code(function), objects, function._defaults)
+    return _reduce_code(function)
+
+
+def _stored(cell: CellType) -> tuple[str, object]:
+    """How a pickle holds the content of a cell. A module and its globals go by name."""
+    try:
+        thing = cell.cell_contents
+    except ValueError:
+        return "empty", None
+    if type(thing) is not GlobalsView and not isinstance(thing, ModuleType):
+        return "object", thing
+    if (key := key_of(vars(thing))).startswith("<"):
+        raise pickle.PicklingError(f"the function uses {key}, which no module has")
+    return "globals" if type(thing) is GlobalsView else "module", key
+
+
+def restore_objects(
+    make: Callable[..., Function],
+    arguments: tuple[object, ...],
+    objects: dict[str, tuple[str, Any]],
+    defaults: list[tuple[str, object]],
+) -> Function:
+    """What pickles call, so its name and its parameters are part of their format."""
+    cells = []
+    for name, (kind, thing) in objects.items():
+        if kind in ("module", "globals"):
+            module = importlib.import_module(thing)
+            thing = module if kind == "module" else GlobalsView(vars(module))
+        cells.append((name, CellType() if kind == "empty" else CellType(thing)))
+    return make(*arguments)._with_objects(cells, defaults)
+
+
+def _reduce_code(function: Function) -> tuple[Callable[..., Function], tuple[object, ...]]:
     namespace, live = function._globals, function._function
     if namespace is None and not function._has_lost_globals:
         return parse_ir, (str(function),)

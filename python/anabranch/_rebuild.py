@@ -5,6 +5,7 @@ from types import MethodType
 from typing import Any, Literal, TypeVar, cast
 
 from anabranch._lift import lift
+from anabranch._transform import Passes
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 
@@ -12,7 +13,7 @@ _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 def rebuild(
     function: _Callable,
     front: Literal["bytecode", "source"] = "bytecode",
-    passes: str | None = None,
+    passes: Passes | None = None,
 ) -> _Callable:
     """Lifts a function or a method, runs the passes on it, and makes a new one from the IR.
 

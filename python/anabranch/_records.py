@@ -46,6 +46,20 @@ class LoopVariables:
 
 
 @dataclass(frozen=True, slots=True)
+class Accesses:
+    """The globals and attributes that code uses, each with its places. A deletion is a write.
+
+    An attribute has the names that lead to it, as in ``self.cart.total``, or ``?`` for an object
+    without one.
+    """
+
+    globals_read: dict[str, list[Span]]
+    globals_written: dict[str, list[Span]]
+    attributes_read: dict[str, list[Span]]
+    attributes_written: dict[str, list[Span]]
+
+
+@dataclass(frozen=True, slots=True)
 class Note:
     """A remark on a piece of the source."""
 

@@ -17,6 +17,13 @@ from typing import NamedTuple
 HERE = Path(__file__).parent
 PIPELINE = "cleanup,single-latch,ssa,constants,hoist-constants,out-of-ssa"
 
+# These count the cells of a `__closure__`, to which the pass `count` adds that of its counter.
+SEE_THE_COUNTER = [
+    "test_scope.ScopeTests.testCellIsArgAndEscapes",
+    "test_scope.ScopeTests.testCellIsLocalAndEscapes",
+    "test_super.TestSuper.test___classcell___expected_behaviour",
+]
+
 
 class Outcome(NamedTuple):
     """How one test ended. `problem` is None if it passed."""
@@ -39,8 +46,9 @@ class Verdict:
         strings = self.ran_strings + other.ran_strings
         return Verdict(self.counted + other.counted, strings, self.failed | other.failed)
 
-    def unexpected(self):
-        return {name: why for name, why in self.failed.items() if name not in expected_failures()}
+    def unexpected(self, passes=None):
+        expected = [*expected_failures(), *SEE_THE_COUNTER * ("count" in (passes or "").split(","))]
+        return {name: why for name, why in self.failed.items() if name not in expected}
 
 
 def modules(group):

@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import importlib.machinery
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -13,10 +14,21 @@ import anabranch
 
 HOST = sys.version_info[:2]
 
+count_a_block = itertools.count().__next__
+
+
+def count_blocks(function):
+    """A user's pass: a call at the start of every block."""
+    builder = anabranch.Builder(function)
+    for block in function.blocks:
+        builder.position(start=block)
+        builder.value("call", builder.constant(count_a_block))
+    return builder.finish()
+
 
 @dataclasses.dataclass
 class Route:
-    """A front end and a pipeline."""
+    """A front end and a pipeline, in which `count` stands for `count_blocks`."""
 
     front: str = "bytecode"
     passes: str | None = None
@@ -24,10 +36,13 @@ class Route:
     compiler: str | None = None
 
     def rebuild(self, function):
-        return anabranch.rebuild(function, front=self.front, passes=self.passes)
+        return anabranch.rebuild(function, front=self.front, passes=self.steps())
+
+    def steps(self):
+        return [count_blocks if it == "count" else it for it in (self.passes or "").split(",")]
 
     def finish(self, ir, namespace):
-        return (ir.transform(self.passes) if self.passes else ir).to_function(namespace)
+        return (ir.transform(self.steps()) if self.passes else ir).to_function(namespace)
 
     def load(self, path):
         if self.compiler:

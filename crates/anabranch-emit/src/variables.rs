@@ -61,6 +61,8 @@ impl Variables {
                 natives[index] = names.claim(name).or_else(|| {
                     Some(format!("p{index}_")).inspect(|identifier| names.conceal(identifier))
                 });
+            } else if reflects && function.is_captured(variable) {
+                natives[index] = Some(names.placeholder(&format!("<{name}>")));
             } else if info.storage == Storage::Free {
                 // CPython too lets the parameter of `__annotate__` share a free variable's name.
                 natives[index] = names.claim(name).or_else(|| Some(names.placeholder(name)));

@@ -44,6 +44,7 @@ pub enum PositionError {
 /// Under a handler, an instruction that can raise gets its normal and unwind edges, and the
 /// builder goes on in the next block. After a terminator it has no position, and whatever is
 /// emitted then starts an unreachable block.
+#[derive(Clone)]
 pub struct Builder {
     function: Function,
     /// The block, and the index that the next instruction gets.
@@ -295,6 +296,41 @@ impl Builder {
         rest
     }
 
+    /// The block being filled, and the index that the next instruction gets.
+    pub(crate) fn cursor(&self) -> Option<(Block, usize)> {
+        self.cursor
+    }
+
+    /// Gives up the position, so that a change of handler splits no block.
+    pub(crate) fn leave(&mut self) {
+        self.cursor = None;
+    }
+
+    pub(crate) fn unwind_arguments_mut(&mut self) -> Option<&mut SmallVec<[Value; 8]>> {
+        self.unwind_arguments.as_mut()
+    }
+
+    /// Puts an instruction that is in no block, and is no terminator, at the position.
+    pub(crate) fn place(&mut self, inst: Inst) {
+        if let Some(handler) = self.next_handler {
+            self.change_handler(handler);
+        }
+        let (block, index) = self.open();
+        self.function.insert_inst(block, index, inst);
+        self.cursor = Some((block, index + 1));
+        if self.handler.is_some() && self.function.op(inst).properties().raises() {
+            self.end_with_raising(block, index);
+        }
+    }
+
+    /// Puts an instruction that cannot raise anywhere, and keeps the position before the same code.
+    pub(crate) fn insert_aside(&mut self, block: Block, index: usize, inst: Inst) {
+        self.function.insert_inst(block, index, inst);
+        if let Some(cursor) = self.cursor.as_mut().filter(|it| it.0 == block && it.1 >= index) {
+            cursor.1 += 1;
+        }
+    }
+
     fn start_of(&self, block: Block) -> usize {
         let ops = || self.function.insts(block).iter().map(|&inst| self.function.op(inst));
         if ops().next() == Some(Op::Catch) {
@@ -307,7 +343,7 @@ impl Builder {
         self.function.insts(block).len() - usize::from(self.function.terminator(block).is_some())
     }
 
-    fn locate(&self, inst: Inst) -> Result<(Block, usize), PositionError> {
+    pub(crate) fn locate(&self, inst: Inst) -> Result<(Block, usize), PositionError> {
         let block = self.function.block_of(inst);
         let index = self.function.insts(block).iter().rposition(|&other| other == inst);
         Ok((block, index.ok_or(PositionError::Detached)?))

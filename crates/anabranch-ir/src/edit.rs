@@ -1,9 +1,10 @@
 //! The primitive edits of a function. They keep its tables consistent but not its code valid:
-//! a [`Builder`](crate::Builder) does that, and [`verify`](crate::verify) checks it.
+//! an [`Editor`](crate::Editor) does that, and [`verify`](crate::verify) checks it.
 
 use std::sync::Arc;
 
 use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+use smallvec::SmallVec;
 
 use crate::constant::Constant;
 use crate::function::{BlockData, Definition, Edge, Function, InstData, ValueData};
@@ -13,10 +14,11 @@ use crate::lists::{List, Pool};
 use crate::names::Names;
 use crate::origin::Origin;
 use crate::outline::Outline;
+use crate::properties::Immediate;
 use crate::syntax::{EdgeKind, Op};
 
 /// The builtins that read their caller's variables.
-const FRAME_READERS: [&str; 5] = ["locals", "vars", "dir", "eval", "exec"];
+pub(crate) const FRAME_READERS: [&str; 5] = ["locals", "vars", "dir", "eval", "exec"];
 
 impl Function {
     /// A function with an empty entry block.
@@ -75,6 +77,30 @@ impl Function {
     pub fn add_child(&mut self, child: impl Into<Arc<Function>>) -> Child {
         self.children.push(child.into());
         Child::from_index(self.children.len() - 1)
+    }
+
+    /// An operation of another function in terms of this one's tables, which it adds to.
+    pub fn import(
+        &mut self,
+        other: &Function,
+        op: Op,
+        variable: impl Fn(Variable) -> Variable,
+    ) -> Op {
+        let imported = op.map_immediates(|immediate| match immediate {
+            Immediate::Variable(it) => Immediate::Variable(variable(it)),
+            Immediate::Name(it) => Immediate::Name(self.intern(other.name(it))),
+            Immediate::Names(list) => {
+                let names = other.names(list).iter().map(|&it| self.intern(other.name(it)));
+                let names: SmallVec<[_; 4]> = names.collect();
+                Immediate::Names(self.add_names(&names))
+            }
+            Immediate::Constant(it) => {
+                Immediate::Constant(self.add_constant(other.constant(it).clone()))
+            }
+            Immediate::Child(it) => Immediate::Child(self.add_child(Arc::clone(other.child(it)))),
+            Immediate::Count(_) | Immediate::Word(_) => immediate,
+        });
+        imported.expect("the immediates keep their kinds")
     }
 
     /// Changes the nested functions.

@@ -145,6 +145,11 @@ impl Function {
         self.inst_lists.get(self.blocks[block].insts)
     }
 
+    /// Every instruction, block by block.
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> {
+        self.blocks().flat_map(|block| self.insts(block)).copied()
+    }
+
     /// The instruction that ends a block: a terminator, or an operation that can raise under a
     /// handler. It is `None` while the block is being built.
     #[inline]

@@ -34,7 +34,7 @@ mod version;
 
 pub use builder::{Builder, Position, PositionError, Target};
 pub use constant::{Builtin, Constant, MAX_CONSTANT_DEPTH, Real, Text};
-pub use editor::{EditError, Editor};
+pub use editor::{Binding, EditError, Editor, Environment};
 pub use find::UnknownFunction;
 pub use function::{Definition, Edge, Function};
 pub use ids::{Block, Child, ConstantId, Inst, Name, NameList, StatementId, Value, Variable};

@@ -1,7 +1,7 @@
 //! The operations of the IR and what they mean. There is no logic here.
 //!
 //! `[a, b] -> r` gives an operation's operands and results. Which operations raise, suspend or
-//! have effects is in the table behind [`Op::properties`].
+//! have effects is in the table behind [`Op::properties`]. `docs/ir.md` is generated from both.
 
 use crate::ids::{Child, ConstantId, Name, NameList, Variable};
 use crate::keyword::keywords;
@@ -12,9 +12,10 @@ use crate::keyword::keywords;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Op {
+    // Constants.
     /// `[]` Does nothing. It holds the place of a statement such as `pass`.
     Nop,
-    /// `[] -> constant`
+    /// `[] -> constant` The same object each time that it runs.
     Const(ConstantId),
 
     // Variables. A cell or free variable is read and written through its cell.
@@ -23,7 +24,7 @@ pub enum Op {
     Load(Variable),
     /// `[] -> value` A [`Load`](Op::Load) of a variable that is known to be bound.
     LoadBound(Variable),
-    /// `[value]`
+    /// `[value]` Binds the variable, and frees what it held.
     Store(Variable),
     /// `[]` `del`: raises as [`Load`](Op::Load) does, or else unbinds the variable.
     Delete(Variable),
@@ -51,9 +52,9 @@ pub enum Op {
     // Names outside the function's variables.
     /// `[] -> value` Looks in the globals, then in the builtins.
     LoadGlobal(Name),
-    /// `[value]`
+    /// `[value]` Binds the name in the globals.
     StoreGlobal(Name),
-    /// `[]`
+    /// `[]` Unbinds it, or raises `NameError`.
     DeleteGlobal(Name),
     /// `[] -> value` Looks in the namespace of a module or class body, the globals, the builtins.
     LoadName(Name),
@@ -71,37 +72,37 @@ pub enum Op {
     SetupAnnotations,
 
     // Attributes and items.
-    /// `[object] -> value`
+    /// `[object] -> value` `object.name`.
     GetAttr(Name),
-    /// `[object, value]`
+    /// `[object, value]` `object.name = value`.
     SetAttr(Name),
-    /// `[object]`
+    /// `[object]` `del object.name`.
     DeleteAttr(Name),
-    /// `[object, key] -> value`
+    /// `[object, key] -> value` `object[key]`.
     GetItem,
-    /// `[object, key, value]`
+    /// `[object, key, value]` `object[key] = value`.
     SetItem,
-    /// `[object, key]`
+    /// `[object, key]` `del object[key]`.
     DeleteItem,
     /// `[manager] -> bound method` Looks on the type, and raises the error of a `with` statement.
     GetSpecial(Special),
 
     // Operators.
-    /// `[operand] -> value`
+    /// `[operand] -> value` The operator, as in `-operand`.
     Unary(UnaryOp),
-    /// `[left, right] -> value`
+    /// `[left, right] -> value` The operator, as in `left + right`.
     Binary(BinaryOp),
     /// `[left, right] -> value` The operator of an augmented assignment.
     InPlace(BinaryOp),
     /// `[left, right] -> value` A rich comparison, whose result may be any object.
     Compare(CompareOp),
-    /// `[left, right] -> bool`
+    /// `[left, right] -> bool` `left is right`.
     Is,
-    /// `[left, right] -> bool`
+    /// `[left, right] -> bool` `left is not right`.
     IsNot,
-    /// `[item, container] -> bool`
+    /// `[item, container] -> bool` `item in container`.
     In,
-    /// `[item, container] -> bool`
+    /// `[item, container] -> bool` `item not in container`.
     NotIn,
     /// `[value] -> bool` `bool(value)`.
     Truth,
@@ -118,25 +119,25 @@ pub enum Op {
     MergeKeywords,
 
     // Displays.
-    /// `[items…] -> tuple`
+    /// `[items…] -> tuple` A tuple of the items.
     Tuple,
-    /// `[items…] -> list`
+    /// `[items…] -> list` A new list of the items.
     List,
-    /// `[items…] -> set`
+    /// `[items…] -> set` A new set, which hashes the items in order.
     Set,
-    /// `[key, value, key, value…] -> dict`
+    /// `[key, value, key, value…] -> dict` A new dict, which hashes the keys in order.
     Dict,
-    /// `[start, stop, step?] -> slice`
+    /// `[start, stop, step?] -> slice` `start:stop:step`.
     Slice,
-    /// `[list, item]`
+    /// `[list, item]` Adds one item to a list that is being built.
     ListAppend,
-    /// `[list, iterable]`
+    /// `[list, iterable]` `*iterable` in a display or a call.
     ListExtend,
-    /// `[list] -> tuple`
+    /// `[list] -> tuple` A tuple of the items of a list.
     ListToTuple,
-    /// `[set, item]`
+    /// `[set, item]` Adds one item to a set that is being built.
     SetAdd,
-    /// `[set, iterable]`
+    /// `[set, iterable]` `*iterable` in a set display.
     SetUpdate,
     /// `[dict, mapping]` `**mapping` in a display. One entry is added with
     /// [`SetItem`](Op::SetItem).
@@ -147,11 +148,11 @@ pub enum Op {
     UnpackStar(u32, u32),
     /// `[value, spec?] -> str` One field of an f-string.
     Format(Conversion),
-    /// `[strings…] -> str`
+    /// `[strings…] -> str` Joins the parts of an f-string.
     Concat,
     /// `[value, expression text, spec?] -> Interpolation` One field of a t-string.
     Interpolation(Conversion),
-    /// `[tuple of strings, tuple of interpolations] -> Template`
+    /// `[tuple of strings, tuple of interpolations] -> Template` A t-string, from its parts.
     Template,
 
     // Functions, classes and modules.
@@ -174,9 +175,9 @@ pub enum Op {
     Display,
 
     // Iteration and suspension.
-    /// `[iterable] -> iterator`
+    /// `[iterable] -> iterator` `iter(iterable)`, with the builtin.
     Iter,
-    /// `[iterable] -> asynchronous iterator`
+    /// `[iterable] -> asynchronous iterator` `aiter(iterable)`, as `async for` does it.
     AsyncIter,
     /// `[value] -> sent` Suspends; raises what `throw()` or `close()` delivers. A `StopIteration`
     /// that leaves a generator becomes a `RuntimeError` with no instruction to say so.
@@ -213,9 +214,9 @@ pub enum Op {
     IsSequence,
     /// `[subject] -> bool` Whether a mapping pattern applies.
     IsMapping,
-    /// `[subject] -> int`
+    /// `[subject] -> int` `len(subject)`, with the builtin.
     Length,
-    /// `[subject, tuple of keys] -> tuple of values or None`
+    /// `[subject, tuple of keys] -> tuple of values or None` Looks up the keys of a mapping pattern, and gives `None` if one is missing.
     MatchKeys,
     /// `[subject, tuple of keys] -> dict` A copy without those keys, for `**rest`.
     MatchRest,
@@ -242,7 +243,7 @@ pub enum Op {
     /// `[asynchronous iterator] -> item` [`Next`](Op::Next) for `async for`. It awaits the item,
     /// and `StopAsyncIteration` takes the `done` edge.
     AsyncNext,
-    /// `[value]`
+    /// `[value]` Leaves the function with this result.
     Return,
     /// `[exception?, cause?]` The `raise` statement. Without operands it raises the handled
     /// exception again.

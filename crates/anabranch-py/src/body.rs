@@ -19,18 +19,47 @@ pub(crate) struct Body(Arc<Shared>);
 struct Shared {
     ir: Arc<ir::Function>,
     text: OnceLock<String>,
+    /// The text of the file, if it was made from source.
+    source: OnceLock<Arc<str>>,
     /// The `Function` that pickles refer to. One object for all parts is stored only once.
     pickled: Mutex<Option<Py<PyWeakrefReference>>>,
 }
 
 impl Body {
     pub(crate) fn new(ir: Arc<ir::Function>) -> Self {
-        Self(Arc::new(Shared { ir, text: OnceLock::new(), pickled: Mutex::new(None) }))
+        Self(Arc::new(Shared {
+            ir,
+            text: OnceLock::new(),
+            source: OnceLock::new(),
+            pickled: Mutex::new(None),
+        }))
     }
 
     /// The text form.
     pub(crate) fn text(&self) -> &str {
         self.0.text.get_or_init(|| with_stack(|| self.0.ir.to_string()))
+    }
+
+    pub(crate) fn set_source(&self, source: Option<&Arc<str>>) {
+        source.into_iter().for_each(|text| _ = self.0.source.set(Arc::clone(text)));
+    }
+
+    /// The `anabranch._syntax.Syntax` of its file. Questions mostly come file by file, so the last
+    /// one is kept at hand.
+    pub(crate) fn syntax<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        static LAST: Mutex<Option<(Arc<str>, Py<PyAny>)>> = Mutex::new(None);
+        let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(text) = self.0.source.get() else { return Ok(None) };
+        if let Some((_, syntax)) = last().as_ref().filter(|it| Arc::ptr_eq(&it.0, text)) {
+            return Ok(Some(syntax.bind(py).clone()));
+        }
+        let syntax = py
+            .import("anabranch._syntax")?
+            .call_method1("syntax_of", (&**text, &*self.info.filename))?;
+        // Freeing the old one can run Python code, which must not find the lock held.
+        let old = last().replace((Arc::clone(text), syntax.clone().unbind()));
+        drop(old);
+        Ok(Some(syntax))
     }
 
     /// Refuses an id that came from another function.

@@ -2,6 +2,7 @@
 //! panic turned into `InternalError`.
 
 use std::any::Any;
+use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
@@ -17,6 +18,26 @@ const LONG_WORK: usize = 20_000;
 const NEEDED_STACK: usize = 1 << 20;
 const NEW_STACK: usize = 8 << 20;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// An argument for which `None` is a value like any other.
+pub(crate) enum Optional<'py> {
+    Absent,
+    Given(Bound<'py, PyAny>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Optional<'py> {
+    type Error = Infallible;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> Result<Self, Infallible> {
+        Ok(Self::Given(object.to_owned()))
+    }
+}
+
+impl<'py> Optional<'py> {
+    pub(crate) fn given(self) -> Option<Bound<'py, PyAny>> {
+        if let Self::Given(object) = self { Some(object) } else { None }
+    }
+}
 
 /// Runs `work`, which may use Python objects, and turns a panic into an exception.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {

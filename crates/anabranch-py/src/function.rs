@@ -48,6 +48,7 @@ impl Function {
     }
 
     pub(crate) fn with_source(self, source: Option<Arc<str>>) -> Self {
+        self.body.set_source(source.as_ref());
         Self { source, ..self }
     }
 
@@ -62,14 +63,14 @@ impl Function {
 
     /// Another form of this function, with the same source and live origin.
     pub(crate) fn derive(&self, py: Python<'_>, ir: impl Into<Arc<ir::Function>>) -> Self {
-        Self { live: self.live.clone_ref(py), source: self.source.clone(), ..Self::new(ir) }
+        Self { live: self.live.clone_ref(py), ..Self::new(ir) }.with_source(self.source.clone())
     }
 
     /// This function or one nested in it.
     pub(crate) fn nested(&self, py: Python<'_>, ir: &Arc<ir::Function>) -> Self {
         let mut nested = self.derive(py, Arc::clone(ir));
         if !Arc::ptr_eq(ir, self.ir()) {
-            nested.live.function = None;
+            (nested.live.function, nested.live.defaults) = (None, Vec::new());
             if let Some(key) = self.globals_key_of(ir) {
                 nested.live.globals = self.live.foreign_globals(key).map(|it| it.clone_ref(py));
             }

@@ -145,6 +145,24 @@ impl Instruction {
         Span(self.body.span(self.id))
     }
 
+    /// The innermost `ast` node that holds its span, if it was made from source.
+    #[getter]
+    fn node<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.body.syntax(py)?.map(|it| it.call_method1("node_at", (self.span(),))).transpose()
+    }
+
+    /// The innermost `ast` statement that it is part of, if it was made from source.
+    #[getter]
+    fn statement<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.body.syntax(py)?.map(|it| it.call_method1("statement_at", (self.span(),))).transpose()
+    }
+
+    /// Whether it is the first of its statement. Only source says so.
+    #[getter]
+    fn starts_statement(&self) -> bool {
+        self.body.origin(self.id).starts_statement
+    }
+
     /// The offset of the bytecode instruction that it was lifted from, if any.
     #[getter]
     fn offset(&self) -> Option<u32> {

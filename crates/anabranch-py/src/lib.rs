@@ -20,6 +20,7 @@ mod load;
 mod passes;
 mod pickling;
 mod render;
+mod rewrite;
 mod span;
 
 use pyo3::prelude::*;

@@ -8,7 +8,7 @@ from typing import Any
 
 from anabranch._emit.loader import load
 from anabranch._errors import ArgumentError
-from anabranch._live import own_globals
+from anabranch._live import adapt_signature, cell_of, own_globals
 from anabranch._native import Function
 
 _Closure = Mapping[str, object] | Iterable[object]
@@ -23,22 +23,18 @@ def to_function(
         namespace = own_globals(ir)
     # As `exec` does. An import from C code looks for this key.
     namespace.setdefault("__builtins__", vars(builtins))
-    function = load(ir).instantiate(namespace, _cells(ir, closure, original))
+    function = load(ir).instantiate(namespace, _cells(ir, closure))
     if original is not None:
         _copy_attributes(original, function)
+    adapt_signature(ir, function)
     return function
 
 
-def _cells(
-    ir: Function, closure: _Closure | None, original: FunctionType | None
-) -> tuple[CellType, ...]:
+def _cells(ir: Function, closure: _Closure | None) -> tuple[CellType, ...]:
     names = [variable.name for variable in ir.free_variables]
     if closure is None or isinstance(closure, Mapping):
-        given: dict[str, object] = {}
-        if original is not None:
-            given.update(
-                zip(original.__code__.co_freevars, original.__closure__ or (), strict=True)
-            )
+        own = {variable.name: cell_of(ir, variable) for variable in ir.free_variables}
+        given: dict[str, object] = {name: cell for name, cell in own.items() if cell is not None}
         given.update(closure or {})
         if unknown := [name for name in closure or () if name not in names]:
             raise ArgumentError(f"`{ir.qualname}` has no free variable `{unknown[0]}`")
@@ -47,6 +43,9 @@ def _cells(
         items = [given[name] for name in names]
     else:
         items = list(closure)
+        captured = [(at, cell) for at, it in enumerate(names) if (cell := ir._captured(it))]
+        for at, cell in captured if len(items) + len(captured) == len(names) else ():
+            items.insert(at, cell)
         if len(items) != len(names):
             raise ArgumentError(
                 f"`{ir.qualname}` has the free variables {names}, "

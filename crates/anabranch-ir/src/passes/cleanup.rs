@@ -7,8 +7,8 @@
 //! It takes either form.
 
 use super::Refusal;
-use super::aliases::Aliases;
-use super::surgery::{
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::{
     EdgeAt, count_ways_in, empty_block, empty_dead_blocks, last_inst, redirect, used_values,
 };
 use crate::function::{Definition, Function};

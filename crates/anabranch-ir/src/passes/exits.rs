@@ -1,6 +1,6 @@
 //! Leads many exits to one, so that what each of them would have to do can be done once.
 
-use super::surgery::{EdgeAt, last_inst};
+use crate::editor::surgery::{EdgeAt, last_inst};
 use crate::function::Function;
 use crate::ids::Block;
 use crate::origin::Origin;

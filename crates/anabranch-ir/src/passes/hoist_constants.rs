@@ -6,10 +6,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::aliases::Aliases;
 use super::constants::is_interchangeable;
-use super::surgery::{empty_dead_blocks, insert_all, prologue_length, used_values};
 use crate::constant::Constant;
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::{empty_dead_blocks, insert_all, prologue_length, used_values};
 use crate::function::Function;
 use crate::ids::{Block, ConstantId, Value};
 use crate::syntax::Op;

@@ -18,24 +18,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod aliases;
 mod cleanup;
 mod constants;
+mod cse;
 mod endless;
 mod exits;
 mod hoist_constants;
+mod licm;
 mod out_of_ssa;
+mod pipeline;
+mod purity;
 mod release;
 mod single_latch;
+mod specialize;
 mod ssa;
-mod surgery;
+mod unroll;
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::function::Function;
-use crate::info::Form;
+pub use pipeline::{Pipeline, Transform};
+pub use purity::Purity;
+use purity::Statement;
 use release::Timing;
+pub use specialize::Specialization;
+
+use crate::editor::surgery::empty_dead_blocks;
+use crate::editor::{EditError, Editor, slot_of};
+use crate::function::Function;
+use crate::ids::Variable;
+use crate::info::Form;
+use crate::syntax::Op;
+use crate::verify::VerifyError;
 
 /// One transformation of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +63,12 @@ pub enum Pass {
     Ssa,
     /// Folds constants, prunes the branches that they decide and removes dead pure operations.
     Constants,
+    /// Reuses the result of an equal pure instruction.
+    Cse,
+    /// Computes before a loop what is pure and the same in each round.
+    Licm,
+    /// Removes the pure instructions and the block parameters that nothing needs.
+    Dce,
     /// Makes each constant once, in the entry block.
     HoistConstants,
     /// Turns block parameters into slots and copies.
@@ -66,6 +86,9 @@ impl Pass {
         Self::SingleLatch,
         Self::Ssa,
         Self::Constants,
+        Self::Cse,
+        Self::Licm,
+        Self::Dce,
         Self::HoistConstants,
         Self::OutOfSsa,
         Self::Release,
@@ -79,6 +102,9 @@ impl Pass {
             Self::SingleLatch => "single-latch",
             Self::Ssa => "ssa",
             Self::Constants => "constants",
+            Self::Cse => "cse",
+            Self::Licm => "licm",
+            Self::Dce => "dce",
             Self::HoistConstants => "hoist-constants",
             Self::OutOfSsa => "out-of-ssa",
             Self::Release => "release",
@@ -92,7 +118,24 @@ impl Pass {
     /// # Panics
     /// It may, if the function does not [`verify`](crate::verify).
     pub fn run(self, function: &mut Function) -> Result<(), PassError> {
-        let outcome = self.transform(function);
+        self.run_assuming(function, &|_, _| Purity::Unknown)
+    }
+
+    /// Whether it asks [what is pure](Pass::assuming).
+    const fn takes_purity(self) -> bool {
+        matches!(self, Self::Cse | Self::Licm | Self::Dce)
+    }
+
+    fn run_assuming(self, function: &mut Function, purity: Statement<'_>) -> Result<(), PassError> {
+        let outcome = match self {
+            Self::Release => release::run(function, Timing::AtOnce),
+            Self::ReleaseLate => release::run(function, Timing::AtEndOfBlock),
+            Self::Ssa if function.info.form == Form::Ssa => {
+                Err(Refusal("it is in SSA form already; run `out-of-ssa` first".into()))
+            }
+            _ if function.info.released => release::around(function, |it| self.apply(it, purity)),
+            _ => self.apply(function, purity),
+        };
         function.remove_unreachable_blocks();
         outcome.map_err(|Refusal(reason)| PassError::Refused {
             pass: self,
@@ -101,25 +144,47 @@ impl Pass {
         })
     }
 
-    fn transform(self, function: &mut Function) -> Result<(), Refusal> {
-        let transform: fn(&mut Function) -> Result<(), Refusal> = match self {
-            Self::Release => return release::run(function, Timing::AtOnce),
-            Self::ReleaseLate => return release::run(function, Timing::AtEndOfBlock),
-            Self::Ssa if function.info.form == Form::Ssa => {
-                return Err(Refusal("it is in SSA form already; run `out-of-ssa` first".into()));
+    /// Runs a pass that knows nothing of releases.
+    fn apply(self, function: &mut Function, purity: Statement<'_>) -> Result<(), Refusal> {
+        let mut purity =
+            if self.takes_purity() { purity::table(function, purity) } else { Vec::new() };
+        match self {
+            Self::Cleanup => cleanup::run(function)?,
+            Self::SingleLatch => single_latch::run(function)?,
+            Self::Ssa => ssa::run(function)?,
+            Self::Constants => constants::run(function)?,
+            Self::Cse => Editor::with(function, |editor| cse::run(editor, &mut purity)),
+            Self::Licm => Editor::with(function, |editor| licm::run(editor, purity)),
+            Self::Dce => {
+                let order = empty_dead_blocks(function);
+                constants::remove_dead(function, &order, &purity);
             }
-            Self::Cleanup => cleanup::run,
-            Self::SingleLatch => single_latch::run,
-            Self::Ssa => ssa::run,
-            Self::Constants => constants::run,
-            Self::HoistConstants => hoist_constants::run,
-            Self::OutOfSsa => out_of_ssa::run,
-        };
-        if function.info.released {
-            release::around(function, transform)
-        } else {
-            transform(function)
+            Self::HoistConstants => hoist_constants::run(function)?,
+            Self::OutOfSsa => out_of_ssa::run(function)?,
+            Self::Release | Self::ReleaseLate => {}
         }
+        Ok(())
+    }
+}
+
+/// After edits: promotes the slots that they have added in SSA form, and places releases anew.
+/// If a pass refuses, the function stays as it is, which behaves the same.
+pub(crate) fn restore_form(function: &mut Function) {
+    let has_slots = function.info.form == Form::Ssa && {
+        let ops = || function.all_insts().map(|it| function.op(it));
+        let is_private = |&it: &Variable| function.is_private(it);
+        let taken = ops().filter(|it| matches!(it, Op::Argument(_))).count();
+        ops().filter_map(slot_of).any(|it| is_private(&it))
+            || taken < function.parameters().into_iter().filter(is_private).count()
+    };
+    let promote = |function: &mut Function| if has_slots { ssa::run(function) } else { Ok(()) };
+    if has_slots || function.info.released {
+        _ = if function.info.released {
+            release::around(function, promote)
+        } else {
+            promote(function)
+        };
+        function.remove_unreachable_blocks();
     }
 }
 
@@ -138,56 +203,12 @@ impl FromStr for Pass {
     }
 }
 
-/// Passes in the order that they run. Its text is their names, with commas between.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Pipeline(Vec<Pass>);
-
-impl Pipeline {
-    /// The passes, in order.
-    pub fn passes(&self) -> &[Pass] {
-        &self.0
-    }
-
-    /// Runs each [pass](Pass::run) on the function and on every function nested in it.
-    pub fn run(&self, function: &mut Function) -> Result<(), PassError> {
-        let mut outcome = Ok(());
-        if !self.0.is_empty() {
-            function.walk_mut(|function| {
-                if outcome.is_ok() {
-                    outcome = self.0.iter().try_for_each(|pass| pass.run(function));
-                }
-            });
-        }
-        outcome
-    }
-}
-
-impl FromIterator<Pass> for Pipeline {
-    fn from_iter<I: IntoIterator<Item = Pass>>(passes: I) -> Self {
-        Self(passes.into_iter().collect())
-    }
-}
-
-impl FromStr for Pipeline {
-    type Err = PassError;
-
-    fn from_str(text: &str) -> Result<Self, PassError> {
-        text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::parse).collect()
-    }
-}
-
-impl fmt::Display for Pipeline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&names(&self.0, ","))
-    }
-}
-
 /// A pass does not exist, or cannot take a function.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PassError {
     /// No pass has this name.
-    #[error("unknown pass `{0}`: the passes are {all}", all = names(Pass::ALL, ", "))]
+    #[error("unknown pass `{0}`: the passes are {all}", all = Vec::from_iter(Pass::ALL.iter().map(|it| it.name())).join(", "))]
     Unknown(String),
     /// The function does not meet the pass's preconditions.
     #[error("the pass `{pass}` cannot take `{function}`: {reason}")]
@@ -200,11 +221,25 @@ pub enum PassError {
         /// What is wrong.
         reason: String,
     },
+    /// The editor has refused an edit.
+    #[error(transparent)]
+    Edit(#[from] EditError),
+    /// The result breaks a rule of the IR.
+    #[error(transparent)]
+    Invalid(#[from] VerifyError),
+    /// A [`Transform`] has failed for a reason of its own.
+    #[error("{0}")]
+    Other(String),
+    /// A [`Transform`] has failed.
+    #[error("the pass `{pass}` has failed: {cause}")]
+    #[non_exhaustive]
+    InPass {
+        /// Its name.
+        pass: String,
+        /// What is wrong.
+        cause: Box<PassError>,
+    },
 }
 
 /// Why a pass cannot take a function.
 struct Refusal(String);
-
-fn names(passes: &[Pass], separator: &str) -> String {
-    passes.iter().map(|pass| pass.name()).collect::<Vec<_>>().join(separator)
-}

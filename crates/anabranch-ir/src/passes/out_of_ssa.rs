@@ -11,8 +11,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::aliases::Aliases;
-use super::surgery::{
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::{
     empty_dead_blocks, implicit_at_start, insert_all, last_inst, prologue_length,
 };
 use crate::function::Function;

@@ -6,10 +6,9 @@
 use anabranch_graph::LoopForest;
 
 use super::Refusal;
-use super::surgery::{edges_by_id, empty_dead_blocks, last_inst, merge_edges};
+use crate::editor::surgery::{edges_by_id, empty_dead_blocks, merge_edges, preheader};
 use crate::function::Function;
 use crate::ids::Block;
-use crate::syntax::Op;
 
 pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
     if empty_dead_blocks(function).len() == 1 {
@@ -25,10 +24,7 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
         if back_edges.len() > 1 {
             merge_edges(function, &back_edges, header);
         }
-        if !matches!(entries[..], [(only, _)] if function.op(last_inst(function, only)) == Op::Jump)
-        {
-            merge_edges(function, &entries, header);
-        }
+        preheader(function, &entries, header);
     }
     Ok(())
 }

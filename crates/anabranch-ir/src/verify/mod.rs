@@ -75,6 +75,11 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     })
 }
 
+/// Whether each block is well formed by itself.
+pub(crate) fn has_valid_shape(function: &Function) -> bool {
+    shape::check(function).is_ok()
+}
+
 /// With an instruction, the message goes on from its text.
 struct Fault {
     block: Option<Block>,

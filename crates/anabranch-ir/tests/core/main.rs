@@ -4,5 +4,6 @@ mod analysis;
 mod builder;
 mod find;
 mod passes;
+mod reference;
 mod text;
 mod verifier;

@@ -4,6 +4,7 @@ mod chains;
 mod facts;
 mod gen_kill;
 mod lattice;
+mod questions;
 mod records;
 
 use std::sync::Arc;

@@ -1,21 +1,21 @@
 //! `Builder`: makes a function, or a changed copy of one.
 
+mod edits;
 mod operation;
 mod refs;
-
-use std::sync::Arc;
 
 use anabranch::ir::{self, Execution, Op, ParameterKind, Position, Storage};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
+use self::edits::wrong_type;
 use self::operation::unknown;
 use self::refs::{BlockRef, InstructionRef, Owner, ValueRef, VariableRef};
-use crate::call::{guarded, interruptible};
-use crate::constant::from_python;
+use crate::call::{Optional, guarded, interruptible};
 use crate::errors::{ArgumentError, VerifyError};
 use crate::function::Function;
+use crate::live::Live;
 use crate::span::Span;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -35,8 +35,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyclass(module = "anabranch")]
 struct Builder {
     editor: ir::Editor,
-    /// The globals of the functions from elsewhere that it makes, by their keys.
-    foreign: Vec<(Arc<str>, Py<PyDict>)>,
+    live: Live,
     owner: Owner,
 }
 
@@ -50,18 +49,22 @@ impl Builder {
         result_label: Option<&str>,
         filename: Option<&str>,
     ) -> PyResult<Self> {
-        let (mut ir, original) = if let Ok(original) = function.cast::<Function>() {
-            (ir::Function::clone(original.get().ir()), Some(original.clone().unbind()))
+        let mut builder = if let Ok(original) = function.cast::<Function>() {
+            Self::of(original.clone())
         } else if let Ok(name) = function.cast::<PyString>() {
             let mut info = ir::FunctionInfo::default();
             info.qualname = name.to_str()?.to_owned();
             info.name = info.qualname.rsplit('.').next().unwrap_or_default().to_owned();
             info.filename = "<builder>".into();
-            (ir::Function::new(info), None)
+            Self {
+                editor: ir::Editor::new(ir::Function::new(info)),
+                live: Live::default(),
+                owner: Owner::new(None),
+            }
         } else {
-            let message = format!("expected a name or a Function, not {function:?}");
-            return Err(PyTypeError::new_err(message));
+            return Err(wrong_type("a name or a Function", &function));
         };
+        let ir = builder.editor.builder().function_mut();
         if let Some(word) = execution {
             let execution = Execution::from_word(word);
             ir.info.execution =
@@ -73,29 +76,35 @@ impl Builder {
         if let Some(filename) = filename {
             ir.info.filename = filename.into();
         }
-        Ok(Self { editor: ir::Editor::new(ir), foreign: Vec::new(), owner: Owner::new(original) })
+        Ok(builder)
     }
 
     /// Declares a parameter. The label of its type is kept and printed, but not interpreted.
-    #[pyo3(signature = (name, *, label = None, kind = "parameter", storage = "local"))]
+    #[pyo3(signature = (name, *, label = None, kind = "parameter", storage = "local", default = Optional::Absent))]
     fn add_parameter(
         &mut self,
+        py: Python<'_>,
         name: &str,
         label: Option<&str>,
         kind: &str,
         storage: &str,
+        default: Optional<'_>,
     ) -> PyResult<VariableRef> {
         let kind = ParameterKind::from_word(kind)
             .ok_or_else(|| unknown("kind of parameter", kind, ParameterKind::WORDS))?;
-        let function = self.editor.function();
-        if let Some(name) = function.find_name(name)
-            && (function.variables().map(|it| function.variable(it)))
-                .any(|it| it.name == name && it.parameter.is_some())
-        {
-            let message = format!("there is a parameter `{}` already", function.name(name));
-            return Err(ArgumentError::new_err(message));
+        let default = default.given();
+        let can_have_default =
+            !matches!(kind, ParameterKind::VarPositional | ParameterKind::VarKeyword);
+        if default.is_some() && !can_have_default {
+            return Err(ArgumentError::new_err(format!(
+                "a `{kind}` parameter cannot have a default"
+            )));
         }
-        self.declare(name, label, storage, Some(kind))
+        self.check_order_of_defaults(py, name, kind, default.is_some())?;
+        let storage = storage_named(storage)?;
+        let variable = self.editor.add_parameter(name, kind).map_err(refusal)?;
+        self.live.defaults.extend(default.map(|it| (name.to_owned(), it.unbind())));
+        Ok(self.describe(variable, label, storage))
     }
 
     /// Declares a variable whose storage is `local`, `cell` or `free`.
@@ -106,7 +115,9 @@ impl Builder {
         label: Option<&str>,
         storage: &str,
     ) -> PyResult<VariableRef> {
-        self.declare(name, label, storage, None)
+        let storage = storage_named(storage)?;
+        let variable = self.editor.builder().function_mut().add_local(name);
+        Ok(self.describe(variable, label, storage))
     }
 
     /// Adds an empty block with this many parameters, under the present handler.
@@ -126,24 +137,29 @@ impl Builder {
         Some(self.owner.block_ref(self.editor.function(), self.editor.current_block()?))
     }
 
-    /// Moves to the `start` or the `end` of a block, or `before` or `after` an instruction, and
-    /// takes on the handler in force there. Beside an instruction it takes on its span too.
-    #[pyo3(signature = (*, start = None, end = None, before = None, after = None))]
+    /// Moves to the `start` or the `end` of a block, `before` or `after` an instruction, or onto an
+    /// `edge`. It takes on the handler in force there, and the span of the code there.
+    #[pyo3(signature = (*, start = None, end = None, before = None, after = None, edge = None))]
     fn position(
         &mut self,
         start: Option<Object<'_>>,
         end: Option<Object<'_>>,
         before: Option<Object<'_>>,
         after: Option<Object<'_>>,
+        edge: Option<Object<'_>>,
     ) -> PyResult<()> {
-        let position = match (start, end, before, after) {
-            (Some(block), None, None, None) => Position::Start(self.owner.block(&block)?),
-            (None, Some(block), None, None) => Position::End(self.owner.block(&block)?),
-            (None, None, Some(inst), None) => Position::Before(self.owner.inst(&inst)?),
-            (None, None, None, Some(inst)) => Position::After(self.owner.inst(&inst)?),
+        let position = match (start, end, before, after, edge) {
+            (Some(block), None, None, None, None) => Position::Start(self.owner.block(&block)?),
+            (None, Some(block), None, None, None) => Position::End(self.owner.block(&block)?),
+            (None, None, Some(inst), None, None) => Position::Before(self.owner.inst(&inst)?),
+            (None, None, None, Some(inst), None) => Position::After(self.owner.inst(&inst)?),
+            (None, None, None, None, Some(edge)) => {
+                let (last, index) = self.owner.edge(&edge)?;
+                return self.editor.position_on_edge(last, index).map_err(refusal);
+            }
             _ => {
                 return Err(PyTypeError::new_err(
-                    "give one of `start`, `end`, `before` and `after`",
+                    "give one of `start`, `end`, `before`, `after` and `edge`",
                 ));
             }
         };
@@ -205,10 +221,10 @@ impl Builder {
         Ok(self.owner.value_ref(self.editor.function().result(inst).expect("it has one")))
     }
 
-    /// Emits a constant: `None`, a number, a string, or a tuple or frozenset of such.
+    /// Gives any object as a value. One that no constant can spell is kept in a hidden free variable.
     fn constant(&mut self, value: Object<'_>) -> PyResult<ValueRef> {
-        let value = self.editor.builder().constant(from_python(&value)?);
-        Ok(self.owner.value_ref(value))
+        let binding = self.live.binding(&value, self.editor.function())?;
+        Ok(self.owner.value_ref(self.editor.value_of(&binding)))
     }
 
     /// Ends the block with a jump.
@@ -240,33 +256,13 @@ impl Builder {
         self.owner.block_ref(self.editor.function(), block)
     }
 
-    /// Makes every use of `old` a use of `new`, but for those that `new` itself is made from.
-    fn replace_uses(&mut self, old: Object<'_>, new: Object<'_>) -> PyResult<()> {
-        let (old, new) = (self.owner.value(&old)?, self.owner.value(&new)?);
-        self.editor.replace_uses(old, new);
-        Ok(())
-    }
-
-    /// Turns an instruction that is no terminator into a `nop`, which `cleanup` removes.
-    fn remove(&mut self, instruction: Object<'_>) -> PyResult<()> {
-        self.editor.remove(self.owner.inst(&instruction)?).map_err(refusal)
-    }
-
     /// Verifies the function so far and gives it. The builder can go on.
     fn finish(&self, py: Python<'_>) -> PyResult<Function> {
         let function = self.editor.function().clone();
         let function =
             interruptible(py, function.inst_count(), move || ir::Editor::new(function).finish())?;
         let function = function.map_err(|error| VerifyError::new_err(format!("{error:#}")))?;
-        let mut function = match &self.owner.original {
-            Some(original) => original.get().derive(py, function),
-            None => Function::new(function),
-        };
-        function
-            .live
-            .foreign
-            .extend(self.foreign.iter().map(|it| (Arc::clone(&it.0), it.1.clone_ref(py))));
-        Ok(function)
+        Ok(self.attach(py, function))
     }
 
     fn __repr__(&self) -> String {
@@ -275,19 +271,74 @@ impl Builder {
 }
 
 impl Builder {
-    fn declare(
+    fn of(original: Bound<'_, Function>) -> Self {
+        let (ir, live) = (
+            ir::Function::clone(original.get().ir()),
+            original.get().live.clone_ref(original.py()),
+        );
+        Self { editor: ir::Editor::new(ir), live, owner: Owner::new(Some(original.unbind())) }
+    }
+
+    /// Gives IR the source and the live objects that go with this builder's.
+    fn attach(&self, py: Python<'_>, ir: ir::Function) -> Function {
+        let source = self.owner.original.as_ref().and_then(|it| it.get().source.clone());
+        let mut function = Function::new(ir).with_source(source);
+        function.live = self.live.clone_ref(py);
+        function
+    }
+
+    fn describe(
         &mut self,
-        name: &str,
+        variable: ir::Variable,
         label: Option<&str>,
-        storage: &str,
-        parameter: Option<ParameterKind>,
-    ) -> PyResult<VariableRef> {
-        let storage = Storage::from_word(storage)
-            .ok_or_else(|| unknown("storage", storage, Storage::WORDS))?;
+        storage: Storage,
+    ) -> VariableRef {
         let function = self.editor.builder().function_mut();
-        let mut info = ir::VariableInfo::new(function.intern(name), storage);
-        (info.parameter, info.label) = (parameter, label.map(|label| function.intern(label)));
-        Ok(self.owner.variable_ref(function.add_variable(info)))
+        function.variable_mut(variable).label = label.map(|label| function.intern(label));
+        function.variable_mut(variable).storage = storage;
+        self.owner.variable_ref(variable)
+    }
+
+    /// Among positional parameters, Python has defaults only for the last ones.
+    fn check_order_of_defaults(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        kind: ParameterKind,
+        has_default: bool,
+    ) -> PyResult<()> {
+        let mut optional: Vec<String> = self.live.defaults.iter().map(|it| it.0.clone()).collect();
+        if let Some(original) =
+            self.owner.original.as_ref().filter(|_| kind <= ParameterKind::Positional)
+        {
+            let defaults =
+                py.import("anabranch._live")?.call_method1("defaults_of", (original,))?;
+            optional.extend(defaults.cast::<PyDict>()?.keys().extract::<Vec<String>>()?);
+        }
+        if kind > ParameterKind::Positional || optional.is_empty() && !has_default {
+            return Ok(());
+        }
+        let function = self.editor.function();
+        for other in function.parameters() {
+            let (other_kind, other) =
+                (function.variable(other).parameter, function.variable_name(other));
+            let is_optional = optional.iter().any(|it| it == other);
+            let (first, second) = match other_kind <= Some(kind) {
+                true if is_optional && !has_default => (other, name),
+                false
+                    if other_kind == Some(ParameterKind::Positional)
+                        && has_default
+                        && !is_optional =>
+                {
+                    (name, other)
+                }
+                _ => continue,
+            };
+            return Err(ArgumentError::new_err(format!(
+                "`{second}` needs a default, as it follows `{first}`, which has one"
+            )));
+        }
+        Ok(())
     }
 
     fn read(
@@ -296,13 +347,15 @@ impl Builder {
         arguments: &[Object<'_>],
         keywords: &[String],
     ) -> PyResult<(Op, Vec<ir::Value>)> {
-        operation::read(
-            self.editor.builder().function_mut(),
-            &self.owner,
-            &mut self.foreign,
-            word,
-            arguments,
-            keywords,
+        let function = self.editor.builder().function_mut();
+        Ok(
+            match operation::read(function, &self.owner, &mut self.live, word, arguments, keywords)?
+            {
+                (op @ Op::MakeFunction(child), cells) => {
+                    (op, self.with_captured_cells(child, cells))
+                }
+                other => other,
+            },
         )
     }
 
@@ -317,6 +370,10 @@ impl Builder {
         let targets: Vec<_> = targets.iter().map(|(block, values)| (*block, &values[..])).collect();
         guarded(|| self.editor.emit(op, operands, &targets).map_err(refusal))
     }
+}
+
+fn storage_named(word: &str) -> PyResult<Storage> {
+    Storage::from_word(word).ok_or_else(|| unknown("storage", word, Storage::WORDS))
 }
 
 fn refusal(error: ir::EditError) -> PyErr {

@@ -1,15 +1,14 @@
 //! Reads an operation from the arguments of `Builder.emit`, which follow the text form.
 
-use std::sync::Arc;
-
 use anabranch::ir::{self, Immediate, ImmediateKind, Op};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 
 use super::refs::Owner;
 use crate::constant::from_python;
 use crate::errors::{ArgumentError, UnknownNameError};
 use crate::function::Function;
+use crate::live::Live;
 
 /// The most parameters of a block, and the largest count of an operation.
 const MAX_COUNT: u32 = 1 << 20;
@@ -18,7 +17,7 @@ const MAX_COUNT: u32 = 1 << 20;
 pub(super) fn read(
     function: &mut ir::Function,
     owner: &Owner,
-    foreign: &mut Vec<(Arc<str>, Py<PyDict>)>,
+    live: &mut Live,
     word: &str,
     arguments: &[Bound<'_, PyAny>],
     keywords: &[String],
@@ -54,8 +53,8 @@ pub(super) fn read(
             }
             ImmediateKind::Child => {
                 let child = next("a function")?.cast::<Function>()?;
-                let host = owner.original.as_ref().map(Py::get);
-                Immediate::Child(function.add_child(crate::live::adopt(child, host, foreign)?))
+                let child = live.adopt(child, function)?;
+                Immediate::Child(function.add_child(child))
             }
             ImmediateKind::Count => Immediate::Count(count(next("a count")?.extract()?)?),
             ImmediateKind::Word(words) => {

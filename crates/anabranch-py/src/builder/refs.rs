@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anabranch::ir;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use super::edits::wrong_type;
 use crate::errors::ArgumentError;
 use crate::function::Function;
-use crate::handles::{Block, Value, Variable};
+use crate::handles::{Block, Edge, Value, Variable};
 use crate::instruction::Instruction;
 
 /// Tells one builder's references from another's, and knows the function that it started from.
@@ -52,7 +52,7 @@ macro_rules! references {
                 } else if let Ok(handle) = object.cast::<$handle>() {
                     self.original.as_ref().and_then(|it| handle.get().id_in(&it.get().body).ok())
                 } else {
-                    return Err(PyTypeError::new_err(format!("expected {}, not {object:?}", $word)));
+                    return Err(wrong_type($word, object));
                 };
                 let foreign = || format!("{object:?} is not part of this builder's function");
                 found.ok_or_else(|| ArgumentError::new_err(foreign()))
@@ -91,6 +91,16 @@ impl Owner {
 
     pub(super) fn values(&self, objects: &[Bound<'_, PyAny>]) -> PyResult<Vec<ir::Value>> {
         objects.iter().map(|object| self.value(object)).collect()
+    }
+
+    /// An edge of the original, as the instruction that it leaves, which edits do not renumber.
+    pub(super) fn edge(&self, object: &Bound<'_, PyAny>) -> PyResult<(ir::Inst, usize)> {
+        let edge = object.cast::<Edge>().map_err(|_| wrong_type("an edge", object))?.get();
+        let own = self.original.as_ref().and_then(|it| edge.id_in(&it.get().body).ok());
+        let found = own.and_then(|(block, index)| Some((edge.body.terminator(block)?, index)));
+        found.ok_or_else(|| {
+            ArgumentError::new_err(format!("{object:?} is not part of this builder's function"))
+        })
     }
 
     /// A block, or a tuple of a block and the values that it is passed.

@@ -1,6 +1,5 @@
 //! The ways to make a `Graph`: from edges, from a function, from NetworkX.
 
-use std::convert::Infallible;
 use std::sync::OnceLock;
 
 use anabranch::{graph as engine, ir};
@@ -9,23 +8,10 @@ use pyo3::types::{PyBytes, PyInt, PyString, PyTuple, PyType};
 
 use super::numbering::Numbering;
 use super::{Graph, graph_error, run_sized};
+use crate::call::Optional;
 use crate::errors::ArgumentError;
 use crate::function::Function;
 use crate::handles::Edge;
-
-/// An argument for which `None` is a value like any other.
-enum Optional<'py> {
-    Absent,
-    Given(Bound<'py, PyAny>),
-}
-
-impl<'py> FromPyObject<'_, 'py> for Optional<'py> {
-    type Error = Infallible;
-
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> Result<Self, Infallible> {
-        Ok(Self::Given(object.to_owned()))
-    }
-}
 
 #[pymethods]
 impl Graph {

@@ -1,22 +1,24 @@
 //! Removes the pure instructions and the block parameters that nothing needs, without freeing any
 //! object sooner: one that was the last use of an object leaves a marker.
 
+use crate::editor::surgery::{jump_along, last_inst, retain_parameters};
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
 use crate::origin::Role;
 use crate::ownership::Flows;
-use crate::passes::surgery::retain_parameters;
+use crate::passes::Purity;
 use crate::syntax::Op;
 
-/// `order` has the reachable blocks, in reverse postorder.
-pub(super) fn remove(function: &mut Function, order: &[Block]) {
+/// `order` has the reachable blocks, in reverse postorder. `purity` is by instruction, and may end
+/// early. What it calls pure gives objects whose lifetimes do not matter unless they are needed.
+pub(in crate::passes) fn remove_dead(function: &mut Function, order: &[Block], purity: &[Purity]) {
     let flows = Flows::new(function, order);
     let insts = || order.iter().flat_map(|&block| function.insts(block)).copied();
-    let is_optional =
-        |inst| is_lifetime_marker(function, inst) || function.op(inst).properties().is_pure();
+    let is_optional = |inst| is_lifetime_marker(function, inst) || is_pure(function, inst, purity);
     let mut needs = Needs {
         function,
         flows: &flows,
+        purity,
         needed: vec![false; function.value_count()],
         pending: Vec::new(),
     };
@@ -25,7 +27,10 @@ pub(super) fn remove(function: &mut Function, order: &[Block]) {
     }
 
     // A display that nothing reads matters only for the objects in it.
-    let mut matters = function.owning_values(&flows);
+    let mut matters = flows.values_from(function, |inst| {
+        let is_needed = || function.results(inst).any(|it| needs.needed[it.index()]);
+        function.op(inst).gives_reference() && (!is_stated(function, inst, purity) || is_needed())
+    });
     for inst in insts().filter(|&inst| is_optional(inst)) {
         let operands = function.operands(inst);
         let is_display = *function.op(inst).operand_counts().end() > 0;
@@ -42,8 +47,12 @@ pub(super) fn remove(function: &mut Function, order: &[Block]) {
     for &block in order {
         kept.clear();
         kept.extend(function.insts(block));
-        kept.retain(|&inst| stays(function, inst, &needed, &matters));
-        if kept.len() < function.insts(block).len() {
+        let last = last_inst(function, block);
+        kept.retain(|&inst| stays(function, inst, (&needed, &matters), purity));
+        if function.op(last) == Op::Keep {
+            kept.push(jump_along(function, (block, 0), function.origin(last)));
+        }
+        if kept != function.insts(block) {
             function.set_insts(block, &kept);
         }
     }
@@ -51,9 +60,14 @@ pub(super) fn remove(function: &mut Function, order: &[Block]) {
 }
 
 /// Tells whether an instruction stays, which it may do as a marker for the operands that matter.
-fn stays(function: &mut Function, inst: Inst, needed: &[bool], matters: &[bool]) -> bool {
-    let op = function.op(inst);
-    let is_dead = op.properties().is_pure() && function.results(inst).all(|it| !needed[it.index()]);
+fn stays(
+    function: &mut Function,
+    inst: Inst,
+    (needed, matters): (&[bool], &[bool]),
+    purity: &[Purity],
+) -> bool {
+    let is_dead =
+        is_pure(function, inst, purity) && function.results(inst).all(|it| !needed[it.index()]);
     if !is_lifetime_marker(function, inst) && !is_dead {
         return true;
     }
@@ -66,6 +80,19 @@ fn stays(function: &mut Function, inst: Inst, needed: &[bool], matters: &[bool])
     !held.is_empty()
 }
 
+fn is_pure(function: &Function, inst: Inst, purity: &[Purity]) -> bool {
+    function.op(inst).properties().is_pure() || is_stated(function, inst, purity)
+}
+
+/// A handler may be there for just the exception of what is otherwise pure.
+fn is_stated(function: &Function, inst: Inst, purity: &[Purity]) -> bool {
+    match purity.get(inst.index()) {
+        Some(Purity::Total) => true,
+        Some(Purity::Pure) => function.terminator(function.block_of(inst)) != Some(inst),
+        _ => false,
+    }
+}
+
 fn is_lifetime_marker(function: &Function, inst: Inst) -> bool {
     function.op(inst) == Op::Keep && !function.origin(inst).role.marks_assignment()
 }
@@ -73,6 +100,7 @@ fn is_lifetime_marker(function: &Function, inst: Inst) -> bool {
 struct Needs<'a> {
     function: &'a Function,
     flows: &'a Flows,
+    purity: &'a [Purity],
     needed: Vec<bool>,
     pending: Vec<Value>,
 }
@@ -84,7 +112,7 @@ impl Needs<'_> {
         while let Some(value) = self.pending.pop() {
             if !std::mem::replace(&mut self.needed[value.index()], true) {
                 match self.function.defining_inst(value) {
-                    Some(inst) if self.function.op(inst).properties().is_pure() => {
+                    Some(inst) if is_pure(self.function, inst, self.purity) => {
                         self.pending.extend(self.function.operands(inst));
                     }
                     Some(_) => {}

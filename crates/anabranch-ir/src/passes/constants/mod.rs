@@ -13,9 +13,9 @@ mod propagate;
 use anabranch_graph::Graph;
 
 use super::Refusal;
-use super::aliases::Aliases;
 use super::endless::pick_anchors;
-use super::surgery::{
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::{
     empty_dead_blocks, implicit_at_start, insert_all, jump_along, last_inst, prologue_length,
 };
 use crate::function::Function;
@@ -24,6 +24,7 @@ use crate::lifetimes::{Holder, Liveness, Markers, Numbering};
 use crate::origin::Origin;
 use crate::ownership::Flows;
 use crate::syntax::Op;
+pub(super) use dead::remove_dead;
 pub(super) use fold::is_interchangeable;
 use propagate::{Fact, Facts};
 
@@ -49,7 +50,7 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
         order = empty_dead_blocks(function);
     }
     aliases.apply(function);
-    dead::remove(function, &order);
+    remove_dead(function, &order, &[]);
     Ok(())
 }
 

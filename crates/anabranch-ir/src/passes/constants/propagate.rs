@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::fold::{fold, is_interchangeable};
 use crate::constant::Constant;
+use crate::editor::surgery::{EdgeAt, last_inst};
 use crate::function::{Edge, Function, MAX_EDGES};
 use crate::ids::{Block, ConstantId, Inst, Value};
-use crate::passes::surgery::{EdgeAt, last_inst};
 use crate::syntax::Op;
 
 /// What is known of a value, from the best to the worst.

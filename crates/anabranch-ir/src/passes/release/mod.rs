@@ -8,11 +8,11 @@ mod sharing;
 
 use super::Refusal;
 use super::endless::pick_anchors;
-use super::surgery::{
+use crate::analysis::BitSet;
+use crate::editor::surgery::{
     EdgeAt, count_ways_in, empty_dead_blocks, implicit_at_start, insert_all, last_inst,
     prologue_length, proportionate_size, retain_parameters,
 };
-use crate::analysis::BitSet;
 use crate::function::Function;
 use crate::ids::{Block, Inst};
 use crate::lifetimes::{Holder, Lifetimes, Markers};
@@ -40,7 +40,7 @@ pub(super) fn run(function: &mut Function, timing: Timing) -> Result<(), Refusal
 /// `release` is only a marker of how long its operand lives.
 pub(super) fn around(
     function: &mut Function,
-    pass: fn(&mut Function) -> Result<(), Refusal>,
+    pass: impl FnOnce(&mut Function) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
     turn_releases_into_markers(function);
     let outcome = pass(function);

@@ -3,11 +3,11 @@
 
 use super::Deaths;
 use crate::analysis::BitSet;
+use crate::editor::surgery::{FAN_IN, count_ways_in, last_inst, merge_edges, proportionate_size};
 use crate::function::Function;
 use crate::ids::Block;
 use crate::lifetimes::{Holder, Lifetimes};
 use crate::passes::exits::SharedExits;
-use crate::passes::surgery::{FAN_IN, count_ways_in, last_inst, merge_edges, proportionate_size};
 
 pub(super) fn exceed<'a>(deaths: impl IntoIterator<Item = &'a Deaths>, limit: usize) -> bool {
     deaths.into_iter().flat_map(|(_, dying)| dying.iter()).nth(limit).is_some()

@@ -4,14 +4,14 @@
 //! variable that is unbound only on such an edge counts as bound.
 
 use crate::analysis::BitSet;
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::{empty_dead_blocks, jump_along};
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::info::Storage;
 use crate::origin::{Origin, Role};
 use crate::passes::Refusal;
-use crate::passes::aliases::Aliases;
 use crate::passes::cleanup::merge_straight_lines;
-use crate::passes::surgery::{empty_dead_blocks, jump_along};
 use crate::syntax::{EdgeKind, Op};
 
 /// Leaves no `delete` of a private variable, and a `load` only where it can fail, followed by a

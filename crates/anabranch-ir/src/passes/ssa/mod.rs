@@ -22,7 +22,7 @@ use anabranch_graph::DominatorTree;
 
 use self::watched::Watched;
 use super::Refusal;
-use super::aliases::Aliases;
+use crate::editor::aliases::Aliases;
 use crate::function::Function;
 use crate::ids::Block;
 use crate::info::Form;

@@ -6,9 +6,9 @@
 
 use anabranch_graph::{DominanceFrontiers, DominatorTree, Graph};
 
+use crate::editor::surgery::{EdgeAt, FAN_IN, edges_by_id, merge_edges, proportionate_size};
 use crate::function::Function;
 use crate::ids::{Block, Value, Variable};
-use crate::passes::surgery::{EdgeAt, FAN_IN, edges_by_id, merge_edges, proportionate_size};
 use crate::syntax::Op;
 
 /// A join is worth a tree if it has more edges, and merges more variables, than this.

@@ -4,11 +4,11 @@
 
 use std::collections::VecDeque;
 
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::retain_parameters;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
 use crate::ownership::Flows;
-use crate::passes::aliases::Aliases;
-use crate::passes::surgery::retain_parameters;
 use crate::syntax::Op;
 
 /// `parameters` are consecutive values.

@@ -1,11 +1,11 @@
 //! Walks the dominator tree with each variable's present value, and replaces its accesses.
 
 use super::watched::Watched;
+use crate::editor::aliases::Aliases;
+use crate::editor::surgery::prologue_length;
 use crate::function::Function;
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::origin::{Origin, Role};
-use crate::passes::aliases::Aliases;
-use crate::passes::surgery::prologue_length;
 use crate::syntax::Op;
 
 /// `preorder` has each block with its depth in the tree, `ends` is where scopes end, and

@@ -5,11 +5,11 @@
 
 use anabranch_graph::Graph;
 
+use crate::editor::surgery::proportionate_size;
 use crate::function::Function;
 use crate::ids::Block;
 use crate::passes::endless::pick_anchors;
 use crate::passes::exits::SharedExits;
-use crate::passes::surgery::proportionate_size;
 
 /// The blocks, in ascending order, before whose terminator every variable must still be held.
 /// It keeps `graph` up to date.

@@ -5,11 +5,11 @@ use crate::ids::Value;
 
 /// For each replaced value, its replacement. It allocates nothing until there is one.
 #[derive(Default)]
-pub(super) struct Aliases(Vec<Value>);
+pub(crate) struct Aliases(Vec<Value>);
 
 impl Aliases {
     #[inline]
-    pub(super) fn replace(&mut self, old: Value, new: Value) {
+    pub(crate) fn replace(&mut self, old: Value, new: Value) {
         if self.0.len() <= old.index() {
             let room = (old.index() + 1).next_power_of_two().max(64);
             self.0.extend((self.0.len()..room).map(Value::from_index));
@@ -19,7 +19,7 @@ impl Aliases {
 
     /// The value that stands for this one in the end.
     #[inline]
-    pub(super) fn resolve(&mut self, mut value: Value) -> Value {
+    pub(crate) fn resolve(&mut self, mut value: Value) -> Value {
         let next = |table: &[Value], value: Value| *table.get(value.index()).unwrap_or(&value);
         loop {
             let parent = next(&self.0, value);
@@ -33,7 +33,7 @@ impl Aliases {
         }
     }
 
-    pub(super) fn apply(&mut self, function: &mut Function) {
+    pub(crate) fn apply(&mut self, function: &mut Function) {
         if !self.0.is_empty() {
             function.map_uses(|value| self.resolve(value));
         }
