@@ -1,16 +1,22 @@
-"""Draws every function of the standard library, and explores argparse.py."""
+"""Draws every function of the standard library, and writes and opens explorers."""
 
+import shutil
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 from time import perf_counter
 
-from measuring import ANABRANCH, LIBRARY, library_files, print_table, race
+from measuring import ANABRANCH, LIBRARY, library_copy, library_files, print_table, race
+from playwright.sync_api import Browser, sync_playwright
 
 import anabranch
 
 ROUNDS = 3
+NOTE_FIRST_GRAPH = """(function look() {
+    if (document.querySelector(".node")) setTimeout(() => { window.paintedAt = performance.now() });
+    else requestAnimationFrame(look);
+})()"""
 
 
 def seconds_to_draw(function: anabranch.Function, view: str) -> float:
@@ -48,15 +54,47 @@ def draw_all(folder: Path) -> None:
     print_table(["View", "Functions", "Median", "Slowest", "`cfg` on it", "`dot` on it"], rows)
 
 
-def explore(folder: Path) -> None:
-    page = folder / "argparse.html"
-    [cost] = race([[ANABRANCH, "explore", LIBRARY / "argparse.py", "-o", page]], ROUNDS)
-    size = f"{page.stat().st_size / 1e6:.1f} MB"
-    row = ["`argparse.py`", f"{cost.wall:.2f} s", f"{cost.memory:.0f} MiB", size]
-    print_table(["`explore`", "Time", "Memory", "Page"], [row])
+def long_try(statements: int) -> str:
+    body = "".join(f"        x{n} = g(x)\n" for n in range(statements))
+    return f"def f(g, x):\n    try:\n{body}    except ValueError:\n        return x\n"
+
+
+def seconds_to_open(browser: Browser, page: Path) -> float:
+    """From asking for the page until it has been painted with its graph."""
+    tab = browser.new_page()
+    tab.add_init_script(NOTE_FIRST_GRAPH)
+    tab.goto(page.as_uri())
+    milliseconds: float = tab.wait_for_function("window.paintedAt").json_value()
+    tab.close()
+    return milliseconds / 1000
+
+
+def explore(folder: Path, browser: Browser) -> None:
+    page = folder / "page.html"
+    (folder / "small.py").write_text("def f(): pass\n")
+    (folder / "try.py").write_text(long_try(1000))
+    rows = []
+    with library_copy() as library:
+        count = len(anabranch.check_paths(library, level="hint"))
+        for title, *target in [
+            ("One empty function", folder / "small.py"),
+            ("`argparse.py`", LIBRARY / "argparse.py"),
+            ("1,000 statements under one `try`", folder / "try.py"),
+            (f"The library's {count:,} findings of every level", library, "--level=hint"),
+        ]:
+            [cost] = race([[ANABRANCH, "explore", *target, "-o", page]], ROUNDS)
+            opening = min(seconds_to_open(browser, page) for _ in range(ROUNDS))
+            size = f"{page.stat().st_size / 1e6:.1f} MB"
+            rows.append(
+                [title, f"{cost.cpu:.2f} s", f"{cost.memory:.0f} MiB", size, f"{opening:.2f} s"]
+            )
+    print_table(["`explore`", "CPU time", "Memory", "Page", "Opens in Chromium"], rows)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         draw_all(Path(temporary))
-        explore(Path(temporary))
+        with sync_playwright() as driver:
+            explore(
+                Path(temporary), driver.chromium.launch(executable_path=shutil.which("chromium"))
+            )

@@ -98,6 +98,19 @@ def test_each_goes_as_far_out_as_its_operands_allow(lift):
     assert function.to_function()(4, 3) == nest(4, 3)
 
 
+def test_what_a_handler_in_a_loop_needs_is_hoisted_too(lift):
+    def first(items):
+        while True:
+            try:
+                return next(items)
+            except StopIteration:
+                items = iter([7])
+
+    function = lift(first).transform(ALL, pure="load_global", speculate=True)
+    assert count(function, "load_global", 1) == 0
+    assert function.to_function()(iter([])) == 7
+
+
 def test_an_accumulator_that_nothing_reads_is_dead(lift):
     def idle(xs):
         steps = 0

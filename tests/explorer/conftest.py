@@ -19,9 +19,9 @@ OFFLINE_CHROMIUM = [
 ]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browsers():
-    """Starts each browser once, however the tests are shared out."""
+    """Starts a browser on demand. Playwright runs an event loop, which other tests must not find."""
     started = {}
 
     def start(name):

@@ -161,7 +161,7 @@ def test_text_stays_text(page, explore):
             # A box wraps a long row at a space.
             assert "".join(text.split()) in "".join(page.text_content(pane).split())
     assert MARKUP[0] in page.text_content("#ir")
-    assert page.evaluate("[window.broken, document.scripts.length]") == [None, 2]
+    assert page.evaluate("[window.broken, document.scripts.length]") == [None, 3]
 
 
 def test_a_graph_that_is_too_large_leaves_the_rest(page, explore):

@@ -14,6 +14,7 @@
 //! The folders are layers, and each uses only those after it: `rules`, `search`, `summaries`,
 //! `flow` and `report`. `docs/search.md` explains how they work together.
 
+mod calls;
 mod flow;
 mod report;
 mod rules;
@@ -21,6 +22,7 @@ mod search;
 mod summaries;
 
 use anabranch_ir::{Function, SourceText};
+pub use calls::{Call, calls_in, is_caller};
 pub use report::{
     Finding, Level, Note, Rule, RuleSet, Settings, UnknownLevel, UnknownRule, Versions,
 };

@@ -14,6 +14,7 @@
 mod add_ignore;
 mod baseline;
 mod batch;
+mod call_graph;
 mod config;
 mod disk;
 mod error;
@@ -29,6 +30,7 @@ mod workspace;
 pub use add_ignore::{Ignores, Insertion, ignore_comment};
 pub use baseline::BaselineUpdate;
 pub use batch::in_order;
+pub use call_graph::CallGraph;
 pub use config::{Configuration, EVERY_RULE, Options, rules_named};
 pub use disk::{absolute, read_file, read_within_limit, write_whole};
 pub use error::Error;

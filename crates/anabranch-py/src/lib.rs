@@ -5,6 +5,7 @@ mod body;
 mod builder;
 mod bytecode;
 mod call;
+mod call_graph;
 mod check;
 mod command;
 mod constant;
@@ -34,6 +35,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(emit::set_handled, module)?)?;
+    module.add_function(wrap_pyfunction!(call_graph::call_graph, module)?)?;
     module.add_function(wrap_pyfunction!(check::check, module)?)?;
     module.add_function(wrap_pyfunction!(check::check_paths, module)?)?;
     module.add_function(wrap_pyfunction!(command::_run_command, module)?)?;

@@ -31,7 +31,7 @@ mod views;
 
 pub use drawing::MAX_LAYOUT_SIZE;
 pub use error::Error;
-pub use explorer::Explorer;
+pub use explorer::{Explorer, FindingsPage};
 pub use formats::{JSON_VERSION, render};
 pub use options::{Format, Options, View};
 pub use picture::Picture;

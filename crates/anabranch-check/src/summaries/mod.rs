@@ -16,7 +16,7 @@ pub(crate) use expr::{Bound, Call, Container, Expr, Relation, Word};
 pub(crate) use extract::{Definer, definers};
 pub use model::Summary;
 pub(crate) use model::Trait;
-pub(crate) use object::{Def, Object, Objects, VersionPart};
+pub(crate) use object::{Def, ModuleRef, Object, Objects, VersionPart};
 pub(crate) use project::Alone;
 pub use project::{Code, Extent, Mention, ModuleId, Project};
 pub(crate) use resolve::{Answer, Changes, Resolver, Target, Way, compare_version};

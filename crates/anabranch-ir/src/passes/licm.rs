@@ -81,7 +81,8 @@ fn hoist(editor: &mut Editor, purity: &[Purity]) {
 
 fn move_before(editor: &mut Editor, inst: Inst, end: Inst) {
     editor.position(Position::Before(end)).expect("the preheader has its jump");
-    if !editor.builder().knows_handler_state() {
+    // An unwind edge that it never takes would still be a way past its result.
+    if editor.function().op(inst).properties().raises() {
         editor.builder().set_handler(None);
     }
     for index in 0..editor.function().operands(inst).len() {

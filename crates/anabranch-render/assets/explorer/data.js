@@ -1,7 +1,7 @@
 // Reads what src/explorer/ wrote. Nothing else knows about its tables.
 
 /** The index, each file's source, then each function. A large report is never parsed whole. */
-const chunks = document.getElementById("data").textContent.split("\n");
+const chunks = document.getElementById("first-data").textContent.split("\n");
 const parsed = [];
 
 function chunk(index) {
@@ -10,6 +10,20 @@ function chunk(index) {
 }
 
 export const { title, isReport, metrics, stages, files, functions, findings } = chunk(0);
+
+document.addEventListener("DOMContentLoaded", () => {
+  const others = document.getElementById("other-data").textContent.split("\n");
+  for (const [index, text] of others.entries()) chunks[index] ||= text;
+});
+
+/** The function of the first finding is there before the rest of the page has been read. */
+export function isLoaded(fn) {
+  return chunks[1 + files.length + fn] !== "";
+}
+
+export function whenAllIsLoaded(action) {
+  document.addEventListener("DOMContentLoaded", action);
+}
 
 function tablesOf(fn) {
   return chunk(1 + files.length + fn);

@@ -2,7 +2,7 @@
 
 import { showAddressed, updateAddress } from "./address.js";
 import { enableControls, updateControls } from "./controls.js";
-import { functions, isReport, title } from "./data.js";
+import { findings, functions, isReport, title, whenAllIsLoaded } from "./data.js";
 import { updateDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { updateListings } from "./listings.js";
@@ -16,10 +16,7 @@ document.documentElement.classList.toggle("report", isReport);
 byId("file").textContent = shortTitle;
 byId("file").title = title;
 
-if (functions.length === 0) {
-  byId("notice").append("No findings.");
-  byId("notice").hidden = false;
-} else {
+function start() {
   enableControls();
   for (const listener of [
     updateAddress,
@@ -33,4 +30,13 @@ if (functions.length === 0) {
   }
   showAddressed();
   window.addEventListener("popstate", showAddressed);
+}
+
+if (functions.length === 0) {
+  byId("notice").append("No findings.");
+  byId("notice").hidden = false;
+} else if (findings.length > 0 && !location.hash) {
+  start();
+} else {
+  whenAllIsLoaded(start);
 }

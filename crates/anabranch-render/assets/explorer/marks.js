@@ -68,7 +68,7 @@ function markWitness(path, steps) {
 
 /** The start of a row, with room for the pins before it. */
 function startOf({ area }, width = area.width) {
-  const [left, above] = [2 * PIN_PITCH, PIN_PITCH / 2];
+  const [left, above] = [state.finding === null ? 0 : 2 * PIN_PITCH, PIN_PITCH / 2];
   const size = { width: left + Math.min(width, area.width), height: area.height + 2 * above };
   return { x: area.x - left, y: area.y - above, ...size };
 }

@@ -11,6 +11,7 @@ const search = byId("search");
 /** What findings can be filtered by, with the word for no filter. */
 const FILTERS = [
   ["rule", "All rules", (finding) => finding.rule],
+  ["level", "All levels", (finding) => finding.level],
   ["file", "All files", fileOf],
 ];
 
@@ -50,12 +51,12 @@ function functionItem(id, words) {
 }
 
 function findingItem(id) {
-  const { rule, steps } = findings[id];
+  const { rule, level, steps } = findings[id];
   const { line, message } = steps.at(-1);
   return button(
     { class: "item finding", click: () => showFinding(id) },
     html("span", { class: "name warning" }, rule),
-    quiet(String(line)),
+    quiet(`${level} · ${line}`),
     html("span", { class: "summary" }, prose(message)),
   );
 }

@@ -4,11 +4,13 @@ import {
   files,
   findings,
   functions,
+  isLoaded,
   pathOf,
   readGraph,
   readListing,
   stages,
   statementFinder,
+  whenAllIsLoaded,
 } from "./data.js";
 
 export const state = {
@@ -58,6 +60,7 @@ export function showsStatements() {
 
 function update(changes) {
   const next = { ...state, unknown: null, ...changes };
+  if (!isLoaded(next.fn)) return whenAllIsLoaded(() => update(changes));
   const views = viewsOf(next.fn);
   if (!views.includes(next.view)) next.view = views[0];
   const differs = (key) => state.graph === null || next[key] !== state[key];

@@ -12,7 +12,8 @@ export function stepWitness(by) {
 }
 
 /** Where a step is, with as much as sets it apart from the finding's own place. */
-function placeOf({ fn, line }) {
+function placeOf({ fn, file: lacking, line }) {
+  if (lacking) return `${lacking}:${line}`;
   const home = findings[state.finding].steps.at(-1).fn;
   if (fn === null || fn === home) return `line ${line}`;
   const { file, qualname } = functions[fn];
@@ -32,7 +33,7 @@ function stepButton(by, title, text) {
 }
 
 export function findingCard() {
-  const { rule, steps, related } = findings[state.finding];
+  const { rule, level, steps, related } = findings[state.finding];
   const items = steps.map((step, index) => {
     const isCurrent = index === state.step;
     const text = index + 1 < steps.length ? String(index + 1) : "!";
@@ -45,7 +46,13 @@ export function findingCard() {
     return stepItem(note, mark, {}, () => showFunction(note.fn, note.line));
   });
   const arrows = [stepButton(-1, "Previous step (,)", "‹"), stepButton(1, "Next step (.)", "›")];
-  const heading = html("h2", { class: "warning" }, rule);
+  const heading = html(
+    "h2",
+    { class: "warning" },
+    rule,
+    " ",
+    html("span", { class: "count" }, level),
+  );
   return html(
     "div",
     { id: "finding", class: "card" },

@@ -3,16 +3,18 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anabranch_check::Finding;
-use anabranch_ir::passes::Pass;
+use anabranch_ir::passes::Pipeline;
 use anabranch_ir::{Function, FunctionKind};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::catalog::{Catalog, Entry};
 use super::findings::Located;
+use super::page::Data;
 use super::tables::pieces;
 use super::{function, tables};
 use crate::drawing::{BASELINE, COLUMN, LABEL_HEIGHT, PADDING, ROW};
@@ -22,7 +24,7 @@ use crate::source::Source;
 /// A module or one function of it, with what the checker found there.
 #[derive(Clone, Copy)]
 pub(super) struct File<'a> {
-    pub(super) name: &'a str,
+    pub(super) path: &'a Path,
     pub(super) root: &'a Function,
     pub(super) text: Option<&'a str>,
     pub(super) findings: &'a [Finding],
@@ -30,22 +32,37 @@ pub(super) struct File<'a> {
 
 pub(super) struct Contents<'a> {
     pub(super) title: &'a str,
+    /// What the names of files leave out.
+    pub(super) folder: &'a Path,
     pub(super) files: &'a [File<'a>],
-    pub(super) passes: &'a [Pass],
+    pub(super) passes: &'a Pipeline,
     /// It carries only the functions that findings touch.
     pub(super) is_report: bool,
 }
 
 impl Contents<'_> {
-    pub(super) fn write(&self) -> Vec<String> {
+    pub(super) fn write(&self) -> Data {
         let sources = in_parallel(self.files, |file| file.text.map(Source::new));
         let roots =
             self.files.iter().zip(&sources).map(|(file, source)| (file.root, source.as_ref()));
         let catalog = Catalog::new(roots);
+        let by_path = self
+            .files
+            .iter()
+            .zip(0..)
+            .filter_map(|(file, at)| Some((std::path::absolute(file.path).ok()?, at)));
+        let by_path: FxHashMap<_, usize> = by_path.collect();
+        let elsewhere = |path: &Path| {
+            std::path::absolute(path)
+                .ok()
+                .and_then(|it| by_path.get(&it).copied())
+                .ok_or_else(|| self.name_of(path))
+        };
         let mut findings = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
-            findings
-                .extend(file.findings.iter().filter_map(|it| Located::new(it, index, &catalog)));
+            findings.extend(
+                file.findings.iter().filter_map(|it| Located::new(it, index, &catalog, &elsewhere)),
+            );
         }
         let (carried, is_carried) = self.choose(&catalog, &mut findings);
 
@@ -56,7 +73,10 @@ impl Contents<'_> {
             function::write(entry.function, sources[entry.file].as_ref(), self.passes, findings)
         });
         let texts = carried_lines(&catalog, &is_carried, &sources);
-        std::iter::once(self.index(&carried, &findings)).chain(texts).chain(functions).collect()
+        let opening = findings.first().map(Located::place);
+        let opening = opening.map(|at| [1 + carried[at].file, 1 + self.files.len() + at]);
+        let lines = std::iter::once(self.index(&carried, &findings)).chain(texts).chain(functions);
+        Data { lines: lines.collect(), first: opening.into_iter().flatten().chain([0]).collect() }
     }
 
     /// Gives the functions to carry, and makes the findings refer to that list.
@@ -78,11 +98,14 @@ impl Contents<'_> {
         (carried.into_iter().map(|at| &catalog.entries[at]).collect(), is_carried)
     }
 
+    fn name_of(&self, path: &Path) -> String {
+        printable(&path.strip_prefix(self.folder).unwrap_or(path).to_string_lossy())
+    }
+
     fn index(&self, carried: &[&Entry<'_>], findings: &[Located<'_>]) -> String {
-        let files = self
-            .files
-            .iter()
-            .map(|file| json!({ "name": printable(file.name), "hasSource": file.text.is_some() }));
+        let files = self.files.iter().map(
+            |file| json!({ "name": self.name_of(file.path), "hasSource": file.text.is_some() }),
+        );
         let functions = carried.iter().map(|entry| {
             let info = &entry.function.info;
             json!({
@@ -94,7 +117,8 @@ impl Contents<'_> {
                 "lines": entry.lines,
             })
         });
-        let stages = std::iter::once("original").chain(self.passes.iter().map(|pass| pass.name()));
+        let stages =
+            std::iter::once("original").chain(self.passes.steps().iter().map(|pass| pass.name()));
         tables::json(&json!({
             "title": printable(self.title),
             "isReport": self.is_report,

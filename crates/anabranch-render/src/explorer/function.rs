@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anabranch_check::Finding;
 use anabranch_ir::Function;
-use anabranch_ir::passes::Pass;
+use anabranch_ir::passes::Pipeline;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -36,7 +36,7 @@ struct Paths {
 pub(super) fn write(
     original: &Function,
     source: Option<&Source<'_>>,
-    passes: &[Pass],
+    passes: &Pipeline,
     findings: &[(usize, &Finding)],
 ) -> String {
     let pictures = Pictures::of(original, source);
@@ -54,7 +54,7 @@ pub(super) fn write(
     let mut writer = Writer::default();
     let mut stages = vec![writer.stage(original, pictures)];
     let mut function = original.clone();
-    for pass in passes {
+    for pass in passes.steps() {
         let pictures = pass.run(&mut function).map(|()| Pictures::of(&function, source));
         let picture = pictures.as_ref().ok().and_then(|it| it.statements.as_ref());
         for (index, statements) in &passed {

@@ -9,16 +9,26 @@ mod findings;
 mod function;
 mod listing;
 mod page;
+mod report;
 mod stages;
 mod tables;
+
+use std::path::Path;
+use std::sync::LazyLock;
 
 use anabranch_check::Finding;
 use anabranch_ir::Function;
 use anabranch_ir::passes::{Pass, Pipeline};
 
 use self::contents::{Contents, File};
+pub use self::report::FindingsPage;
 
-const DEFAULT_PASSES: [Pass; 4] = [Pass::Cleanup, Pass::Ssa, Pass::Constants, Pass::OutOfSsa];
+fn default_passes() -> &'static Pipeline {
+    static PASSES: LazyLock<Pipeline> = LazyLock::new(|| {
+        [Pass::Cleanup, Pass::Ssa, Pass::Constants, Pass::OutOfSsa].into_iter().collect()
+    });
+    &PASSES
+}
 
 /// Makes a page that shows source, IR, graphs, facts and findings side by side.
 ///
@@ -33,14 +43,14 @@ const DEFAULT_PASSES: [Pass; 4] = [Pass::Cleanup, Pass::Ssa, Pass::Constants, Pa
 #[must_use]
 pub struct Explorer<'a> {
     file: File<'a>,
-    passes: &'a [Pass],
+    passes: &'a Pipeline,
 }
 
 impl<'a> Explorer<'a> {
     /// An explorer of this function and all that are nested in it. They must pass the verifier.
     pub fn new(root: &'a Function) -> Self {
-        let file = File { name: &root.info.filename, root, text: None, findings: &[] };
-        Self { file, passes: &DEFAULT_PASSES }
+        let file = File { path: Path::new(&*root.info.filename), root, text: None, findings: &[] };
+        Self { file, passes: default_passes() }
     }
 
     /// The whole text of the file that the functions came from.
@@ -56,12 +66,13 @@ impl<'a> Explorer<'a> {
     /// The passes, each run on the result of the last, whose stages the page switches between. By
     /// default they are `cleanup,ssa,constants,out-of-ssa`.
     pub fn passes(self, pipeline: &'a Pipeline) -> Self {
-        Self { passes: pipeline.passes(), ..self }
+        Self { passes: pipeline, ..self }
     }
 
     /// The page. A graph that is too large, or a pass that refuses, leaves a message in its place.
     pub fn to_html(&self) -> String {
         let (files, passes) = (&[self.file], self.passes);
-        page::page(&Contents { title: self.file.name, files, passes, is_report: false }.write())
+        let (title, folder) = (&*self.file.root.info.filename, Path::new(""));
+        page::page(&Contents { title, folder, files, passes, is_report: false }.write())
     }
 }

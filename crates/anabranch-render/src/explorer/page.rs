@@ -32,18 +32,33 @@ const MODULES: [&str; 18] = [
     include_str!("../../assets/explorer/main.js"),
 ];
 
-/// The page around `data`, which is lines of JSON.
-pub(super) fn page(data: &[String]) -> String {
-    // Joined into one module, the scripts share their names and need no imports.
+/// Lines of JSON, and which of them the page needs before it can show anything.
+pub(super) struct Data {
+    pub(super) lines: Vec<String>,
+    pub(super) first: Vec<usize>,
+}
+
+/// The script runs as soon as the first lines have been read. Each of the two parts of the data has
+/// an empty line for those that are in the other.
+pub(super) fn page(data: &Data) -> String {
+    // Joined into one block, the scripts share their names and need no imports.
     let script: String = (MODULES.iter())
         .flat_map(|module| module.split_inclusive(";\n"))
         .map(|statement| statement.find("import {").map_or(statement, |at| &statement[..at]))
         .collect();
+    let script = format!("\"use strict\";{{\n{}}}", script.replace("\nexport ", "\n"));
+    let template =
+        TEMPLATE.replace("/* style */", &STYLES.concat()).replace("/* script */", &script);
     // In JSON a `<` can only be inside a string, where the escape means the same. Without any,
-    // nothing can close the element. The data goes in last, so that nothing in it is replaced.
-    TEMPLATE.replace("/* style */", &STYLES.concat()).replace("/* script */", &script).replacen(
-        "\"data goes here\"",
-        &data.join("\n").replace('<', "\\u003c"),
-        1,
-    )
+    // nothing can close the element.
+    let part = |is_first: bool| {
+        let lines = data
+            .lines
+            .iter()
+            .zip(0..)
+            .map(|(line, at)| if data.first.contains(&at) == is_first { line } else { "" });
+        Vec::from_iter(lines).join("\n").replace('<', "\\u003c")
+    };
+    let parts = [part(true), part(false), String::new()];
+    template.split("\"data goes here\"").zip(&parts).flat_map(|(text, part)| [text, part]).collect()
 }

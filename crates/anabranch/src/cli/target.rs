@@ -14,10 +14,10 @@ use crate::load::{in_reading_order, parse_ir};
 #[derive(clap::Args)]
 pub(super) struct TargetArguments {
     /// A .py, .pyc or .ir file, or FILE::qualname for one function (shop.py::Cart.total)
-    target: PathBuf,
+    pub(super) target: PathBuf,
     /// Read source as this version of Python does [default: any syntax, the newest semantics]
     #[arg(long, value_name = "3.N")]
-    python_version: Option<PythonVersion>,
+    pub(super) python_version: Option<PythonVersion>,
 }
 
 /// A file that has been lifted, and the name asked for in it.

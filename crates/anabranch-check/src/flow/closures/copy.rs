@@ -1,8 +1,8 @@
 //! Copies functions into one, block by block.
 
 use anabranch_ir::{
-    Block, Constant, EdgeKind, Function, FunctionKind, Immediate, Inst, Op, Origin, Role, Span,
-    Storage, Value, Variable, VariableInfo, Visibility,
+    Block, Constant, EdgeKind, Function, FunctionKind, Inst, Op, Origin, Role, Span, Storage,
+    Value, Variable, VariableInfo, Visibility,
 };
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -280,24 +280,7 @@ impl<'i, 'a> Inliner<'i, 'a> {
             Op::LoadScoped(variable) => Op::Load(variable),
             op => op,
         };
-        let op = op.map_immediates(|immediate| match immediate {
-            Immediate::Variable(variable) => Immediate::Variable(frame.variables[variable.index()]),
-            Immediate::Name(name) => Immediate::Name(self.copy.intern(function.name(name))),
-            Immediate::Names(list) => {
-                let names =
-                    function.names(list).iter().map(|&it| self.copy.intern(function.name(it)));
-                let names: SmallVec<[_; 4]> = names.collect();
-                Immediate::Names(self.copy.add_names(&names))
-            }
-            Immediate::Constant(it) => {
-                Immediate::Constant(self.copy.add_constant(function.constant(it).clone()))
-            }
-            Immediate::Child(child) => {
-                Immediate::Child(self.copy.add_child(function.child(child).clone()))
-            }
-            Immediate::Count(_) | Immediate::Word(_) => immediate,
-        });
-        match op.expect("the immediates keep their types") {
+        match self.copy.import(function, op, |variable| frame.variables[variable.index()]) {
             Op::Load(variable) if self.lenient.contains(variable.index()) => Op::Peek(variable),
             Op::Delete(variable) if self.lenient.contains(variable.index()) => Op::Clear(variable),
             op => op,

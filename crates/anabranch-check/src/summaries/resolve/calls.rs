@@ -79,6 +79,25 @@ impl Query<'_, '_> {
     }
 
     pub(super) fn call(&mut self, call: &Arc<Call>, caller: &Arc<Frame>) -> Objects {
+        let results = self.call_as_written(call, caller);
+        let Some(def) = self.decorated(call, caller) else { return results };
+        // `staticmethod` and its like give the same function, and say how it is called.
+        let is_same = matches!(&results[..], [Object::Function(it)] if it.def == def);
+        if is_same { results } else { self.evaluate(&call.arguments[0], caller) }
+    }
+
+    /// The definition that a call decorates, if names are wanted.
+    fn decorated(&self, call: &Call, caller: &Frame) -> Option<Def> {
+        let mut arguments = Some(&call.arguments).filter(|_| self.resolver.wants_names)?;
+        while let [Expr::Call(inner)] = &**arguments {
+            arguments = &inner.arguments;
+        }
+        let [Expr::Function(scope) | Expr::Class(scope)] = **arguments else { return None };
+        Some(Def { scope, ..caller.def })
+            .filter(|&it| !self.resolver.head(it).decorators.is_empty())
+    }
+
+    fn call_as_written(&mut self, call: &Arc<Call>, caller: &Arc<Frame>) -> Objects {
         let callees = self.callees(call, caller);
         self.union(callees, |this, callee| match callee {
             Object::Class(class) => this.construct(class, call, caller),

@@ -53,6 +53,9 @@ pub(crate) struct Resolver<'a> {
     pub(crate) versions: Versions,
     pub(crate) project: &'a dyn Project,
     pub(crate) module: ModuleId,
+    /// What a callee is called matters more than what it does. So a decorated definition stands
+    /// for itself, and no member of the library for another.
+    pub(crate) wants_names: bool,
     own: Summary,
     loaded: RefCell<FxHashMap<ModuleRef, Option<Arc<Summary>>>>,
 }
@@ -90,7 +93,16 @@ impl<'a> Resolver<'a> {
                 Versions::MAINTAINED
             }
         });
-        Self { scopes, settings, versions, project, module, own, loaded: RefCell::default() }
+        Self {
+            scopes,
+            settings,
+            versions,
+            project,
+            module,
+            wants_names: false,
+            own,
+            loaded: RefCell::default(),
+        }
     }
 
     fn query(&self) -> Query<'_, 'a> {

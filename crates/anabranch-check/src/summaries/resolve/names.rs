@@ -212,7 +212,8 @@ impl Query<'_, '_> {
             return one(Object::Module(submodule));
         }
         let is_library = matches!(module, ModuleRef::Library(_));
-        let other = is_library.then(|| self.bound_name(module, &library::ANY_OTHER.into()).ok());
+        let other = (is_library && !resolver.wants_names)
+            .then(|| self.bound_name(module, &library::ANY_OTHER.into()).ok());
         other.flatten().unwrap_or_else(|| {
             one(Object::Foreign {
                 path: format!("{}.{name}", resolver.module_name(module)).into(),

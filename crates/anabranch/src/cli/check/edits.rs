@@ -23,7 +23,7 @@ pub(super) fn failures(workspace: &Workspace) -> impl Iterator<Item = Failure> {
     files.failures.iter().map(Failure::new).chain(none)
 }
 
-pub(super) fn start(workspace: &Workspace) -> Status {
+pub(in crate::cli) fn start(workspace: &Workspace) -> Status {
     failures(workspace).map(|failure| failure.report()).max().unwrap_or(Status::Clean)
 }
 

@@ -13,6 +13,7 @@ use anabranch_check::Finding;
 use anabranch_project::{Lowered, SourceFile, Workspace, read_within_limit};
 
 pub(super) use self::arguments::Arguments;
+pub(super) use self::edits::start;
 use self::reporter::{Outcome, Reporter};
 use super::failure::{Failure, Status, warn};
 use super::output::{print, printable};
