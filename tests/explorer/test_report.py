@@ -4,7 +4,7 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from reading import lines, press, texts
+from reading import is_within, lines, press, texts
 
 from drawn import command
 
@@ -98,6 +98,17 @@ def test_a_witness_is_followed_across_files(page, project):
     expect(page.locator("#title")).to_have_text("shop/orders.py::order")
     press(page, ".")
     expect(page.locator("#title")).to_have_text("shop/rates.py::rate")
+
+
+def test_a_long_list_is_whole_and_its_last_finding_can_be_addressed(page, project):
+    (project / "src" / "zoo.py").write_text("".join(f"def f{n}(): return x\n" for n in range(200)))
+    address = write(project).as_uri()
+    page.goto(address)
+    expect(page.locator("#findings .item")).to_have_count(202)
+    page.goto("about:blank")
+    page.goto(f"{address}#?finding=202")
+    expect(page.locator("#title")).to_have_text("zoo.py::f199")
+    assert is_within(page, "#findings [aria-current]", "#findings")
 
 
 def test_a_broken_file_is_a_finding_and_an_unreadable_one_an_error(page, project):

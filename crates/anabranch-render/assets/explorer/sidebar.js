@@ -6,6 +6,7 @@ import { fullName, searchFunctions, searchWords } from "./search.js";
 import { showFinding, showFunction, state } from "./state.js";
 
 const MAX_SHOWN_DEPTH = 6;
+const ITEMS_AT_ONCE = 50;
 const search = byId("search");
 
 /** What findings can be filtered by, with the word for no filter. */
@@ -18,6 +19,7 @@ const FILTERS = [
 /** The ids that the search and the filters have left, in the order of the lists. */
 const listed = { functions: [], findings: [] };
 const items = { functions: new Map(), findings: new Map() };
+const makers = {};
 const findingsByOwner = Map.groupBy(findings, (finding) => finding.owner);
 
 function fileOf({ owner }) {
@@ -61,12 +63,29 @@ function findingItem(id) {
   );
 }
 
+/** Makes sure that a list has its first `count` items. */
+function extendList(name, count) {
+  const [ids, made, [makeItem, headingOf]] = [listed[name], items[name], makers[name]];
+  while (made.size < Math.min(count, ids.length)) {
+    const [id, previous] = [ids[made.size], ids[made.size - 1]];
+    made.set(id, makeItem(id));
+    byId(name).append(...[headingOf(id, previous), made.get(id)].flat());
+  }
+}
+
+/** A long list grows from frame to frame, as laying it out at once would hold the page up. */
+function growList(name, ids) {
+  if (listed[name] !== ids) return;
+  extendList(name, items[name].size + ITEMS_AT_ONCE);
+  if (items[name].size === ids.length) return;
+  requestAnimationFrame(() => setTimeout(() => growList(name, ids)));
+}
+
 function fillList(name, ids, total, makeItem, headingOf = () => []) {
-  listed[name] = ids;
-  items[name] = new Map(ids.map((id) => [id, makeItem(id)]));
-  const content = ids.map((id, at) => [headingOf(id, ids[at - 1]), items[name].get(id)]);
-  replaceContent(byId(name), content);
+  [listed[name], items[name], makers[name]] = [ids, new Map(), [makeItem, headingOf]];
+  replaceContent(byId(name));
   byId(name).scrollTop = 0;
+  growList(name, ids);
   markCurrent(name);
   return ids.length < total ? `${ids.length} of ${total}` : String(total || "none");
 }
@@ -147,6 +166,7 @@ search.addEventListener("keydown", (event) => {
 
 function markCurrent(name) {
   const current = name === "findings" ? state.finding : state.unknown === null && state.fn;
+  extendList(name, listed[name].indexOf(current) + ITEMS_AT_ONCE / 2);
   byId(name).querySelector("[aria-current]")?.removeAttribute("aria-current");
   items[name].get(current)?.setAttribute("aria-current", "true");
   return items[name].get(current);
