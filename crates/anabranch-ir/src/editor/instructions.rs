@@ -51,9 +51,17 @@ impl Editor {
         } else if ends {
             self.function_mut().replace_inst(inst, op, operands);
         } else {
-            self.detach(inst)?;
-            self.function_mut().replace_inst(inst, op, operands);
-            self.builder.place(inst);
+            let edit = |editor: &mut Self| {
+                editor.detach(inst)?;
+                editor.function_mut().replace_inst(inst, op, operands);
+                editor.builder.place(inst);
+                Ok(inst)
+            };
+            // A new unwind edge can be a way past the results, to one of their uses.
+            let gains_edge = op.properties().raises()
+                && !old.properties().raises()
+                && self.builder.handler().is_some();
+            if gains_edge { self.checked(edit) } else { edit(self) }?;
         }
         Ok(())
     }
