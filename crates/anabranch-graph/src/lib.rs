@@ -27,6 +27,7 @@ mod loops;
 mod min_tree;
 mod post_dominators;
 mod reachability;
+pub mod regions;
 mod solver;
 
 pub use dominators::DominatorTree;

@@ -5,4 +5,5 @@ mod dominance;
 mod loops;
 mod naive;
 mod post_dominance;
+mod regions;
 mod structure;
