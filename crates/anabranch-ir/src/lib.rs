@@ -24,6 +24,7 @@ mod outline;
 mod ownership;
 pub mod passes;
 mod properties;
+pub mod regions;
 mod source_text;
 pub mod statements;
 mod syntax;
@@ -43,7 +44,7 @@ pub use info::{
     Visibility,
 };
 pub use origin::{Origin, Role, Span};
-pub use outline::{Annotation, Outline, Statement, StatementKind, Suite};
+pub use outline::{Annotation, DeadEnd, Outline, Statement, StatementKind, Suite};
 pub use properties::{Immediate, ImmediateKind, Properties};
 pub use source_text::SourceText;
 pub use syntax::{

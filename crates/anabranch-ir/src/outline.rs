@@ -10,7 +10,7 @@ use crate::origin::Span;
 
 /// What the source of a function says and its instructions do not.
 ///
-/// Only the source front end fills it in. It refers to spans and not to instructions, so it holds
+/// It refers to spans and offsets, not to instructions, so it holds
 /// after any pass. The text form leaves it out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,6 +20,17 @@ pub struct Outline {
     /// The annotations whose names are looked up in this function's scope, which for a signature
     /// is the scope around the `def`.
     pub annotations: Vec<Annotation>,
+    /// From bytecode before 3.10, in order. They show where the source had an `else`.
+    pub dead_ends: Vec<DeadEnd>,
+}
+
+/// A jump or a last `return` that a compiler left behind an arm which never gets to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeadEnd {
+    /// Its own offset in the bytecode.
+    pub offset: u32,
+    /// Where it leads, or `u32::MAX` if that is not forward.
+    pub target: u32,
 }
 
 /// A statement, or an `elif`, `except` or `case` clause.

@@ -347,6 +347,7 @@ operations! {
     "display"            Display                                 [1, 1] -> 0, RUNS;
 
     "iter"               Iter                                    [1, 1] -> 1, RUNS;
+    "range"              Range                                   [3, 3] -> 1, RUNS;
     "async_iter"         AsyncIter                               [1, 1] -> 1, RUNS;
     "yield"              Yield                                   [1, 1] -> 1, RUNS | SUSPENDS;
     "yield_from"         YieldFrom                               [1, 1] -> 1, RUNS | SUSPENDS;

@@ -177,6 +177,8 @@ pub enum Op {
     // Iteration and suspension.
     /// `[iterable] -> iterator` `iter(iterable)`, with the builtin.
     Iter,
+    /// `[start, stop, step] -> iterator` What `iter(range(…))` gives, with the builtin `range`.
+    Range,
     /// `[iterable] -> asynchronous iterator` `aiter(iterable)`, as `async for` does it.
     AsyncIter,
     /// `[value] -> sent` Suspends; raises what `throw()` or `close()` delivers. A `StopIteration`

@@ -25,6 +25,7 @@ mod endless;
 mod exits;
 mod hoist_constants;
 mod licm;
+mod numeric;
 mod out_of_ssa;
 mod pipeline;
 mod purity;
@@ -77,6 +78,12 @@ pub enum Pass {
     Release,
     /// Frees each variable and temporary at the end of the block of its last use.
     ReleaseLate,
+    /// Gives an `unpack` the items that its tuple was made of.
+    ForwardTuples,
+    /// Gives each loop over the global `range` its start, stop and step, as if that is the builtin.
+    RangeLoops,
+    /// Removes every `keep` and `release`, and all that only they needed.
+    DropLifetimes,
 }
 
 impl Pass {
@@ -93,6 +100,20 @@ impl Pass {
         Self::OutOfSsa,
         Self::Release,
         Self::ReleaseLate,
+        Self::ForwardTuples,
+        Self::RangeLoops,
+        Self::DropLifetimes,
+    ];
+
+    /// What `numeric` stands for in a pipeline: SSA form for a back end without object lifetimes.
+    pub const NUMERIC: &'static [Pass] = &[
+        Self::Cleanup,
+        Self::Ssa,
+        Self::ForwardTuples,
+        Self::RangeLoops,
+        Self::Constants,
+        Self::DropLifetimes,
+        Self::Cleanup,
     ];
 
     /// The name in a pipeline, such as `out-of-ssa`.
@@ -109,6 +130,9 @@ impl Pass {
             Self::OutOfSsa => "out-of-ssa",
             Self::Release => "release",
             Self::ReleaseLate => "release-late",
+            Self::ForwardTuples => "forward-tuples",
+            Self::RangeLoops => "range-loops",
+            Self::DropLifetimes => "drop-lifetimes",
         }
     }
 
@@ -130,6 +154,10 @@ impl Pass {
         let outcome = match self {
             Self::Release => release::run(function, Timing::AtOnce),
             Self::ReleaseLate => release::run(function, Timing::AtEndOfBlock),
+            Self::DropLifetimes => {
+                numeric::drop_lifetimes::run(function);
+                Ok(())
+            }
             Self::Ssa if function.info.form == Form::Ssa => {
                 Err(Refusal("it is in SSA form already; run `out-of-ssa` first".into()))
             }
@@ -161,7 +189,9 @@ impl Pass {
             }
             Self::HoistConstants => hoist_constants::run(function)?,
             Self::OutOfSsa => out_of_ssa::run(function)?,
-            Self::Release | Self::ReleaseLate => {}
+            Self::ForwardTuples => numeric::forward_tuples::run(function),
+            Self::RangeLoops => numeric::range_loops::run(function),
+            Self::Release | Self::ReleaseLate | Self::DropLifetimes => {}
         }
         Ok(())
     }
@@ -208,7 +238,7 @@ impl FromStr for Pass {
 #[non_exhaustive]
 pub enum PassError {
     /// No pass has this name.
-    #[error("unknown pass `{0}`: the passes are {all}", all = Vec::from_iter(Pass::ALL.iter().map(|it| it.name())).join(", "))]
+    #[error("unknown pass `{0}`: the passes are {all}, and the pipeline numeric", all = Vec::from_iter(Pass::ALL.iter().map(|it| it.name())).join(", "))]
     Unknown(String),
     /// The function does not meet the pass's preconditions.
     #[error("the pass `{pass}` cannot take `{function}`: {reason}")]

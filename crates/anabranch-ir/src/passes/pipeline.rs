@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use super::numeric::range_loops;
 use super::{Pass, PassError, Purity};
 use crate::editor::Editor;
 use crate::function::Function;
@@ -166,12 +167,14 @@ impl dyn Transform {
 /// Each function gets all the passes while it is in the cache.
 fn run_built_in(steps: &[Arc<dyn Transform>], function: &mut Function) -> Result<(), PassError> {
     let (mut outcome, mut is_nested) = (Ok(()), false);
+    let finds_ranges = |step: &Arc<dyn Transform>| step.as_built_in() == Some(Pass::RangeLoops);
+    let has_own_range = steps.iter().any(finds_ranges) && range_loops::is_shadowed(function);
     function.walk_mut(|function| {
         for step in steps {
             let is_done = is_nested
                 && step.as_built_in() == Some(Pass::Ssa)
                 && function.info.form == Form::Ssa;
-            if outcome.is_ok() && !is_done {
+            if outcome.is_ok() && !is_done && !(has_own_range && finds_ranges(step)) {
                 outcome = step.transform(function);
             }
         }
@@ -206,7 +209,14 @@ impl FromStr for Pipeline {
     type Err = PassError;
 
     fn from_str(text: &str) -> Result<Self, PassError> {
-        text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::parse).collect()
+        let mut passes = Vec::new();
+        for name in text.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            match name {
+                "numeric" => passes.extend(Pass::NUMERIC),
+                _ => passes.push(name.parse()?),
+            }
+        }
+        Ok(passes.into_iter().collect())
     }
 }
 

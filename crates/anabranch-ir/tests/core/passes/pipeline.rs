@@ -6,7 +6,8 @@ use super::{code, function, transformed};
 #[test]
 fn names_read_back() {
     let all: Pipeline = Pass::ALL.iter().copied().collect();
-    let text = "cleanup,single-latch,ssa,constants,cse,licm,dce,hoist-constants,out-of-ssa,release,release-late";
+    let text = "cleanup,single-latch,ssa,constants,cse,licm,dce,hoist-constants,out-of-ssa,release,release-late,\
+                forward-tuples,range-loops,drop-lifetimes";
     assert_eq!(all.to_string(), text);
     assert_eq!(text.parse(), Ok(all));
     assert_eq!(" ssa , cleanup,".parse::<Pipeline>().unwrap().passes(), [Pass::Ssa, Pass::Cleanup]);
