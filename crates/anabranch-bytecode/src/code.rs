@@ -228,6 +228,11 @@ impl<'a> Code<'a> {
         self.stream.table.minor
     }
 
+    /// Whether it is not the body of a module or a class, where no statement can return.
+    pub(crate) fn is_function(&self) -> bool {
+        self.has(CO_OPTIMIZED)
+    }
+
     fn has(&self, flag: u32) -> bool {
         self.raw.flags & flag != 0
     }

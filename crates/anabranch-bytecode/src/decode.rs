@@ -1,6 +1,6 @@
 //! Stage one: bytes to instructions, with prefixes folded, caches skipped and jumps resolved.
 
-use anabranch_ir::Span;
+use anabranch_ir::{Role, Span};
 
 use crate::error::{Fault, Result, bail};
 use crate::opcode::{Jump, Operand, Table};
@@ -22,6 +22,8 @@ pub(crate) struct Instruction {
     pub handler: Option<u32>,
     /// In 3.8, whether an exception entered the `finally` body that this copy is part of.
     pub is_handling: bool,
+    /// What [`crate::undo`] has found out about a jump, a branch or a return.
+    pub role: Role,
 }
 
 impl Instruction {
@@ -111,6 +113,7 @@ pub(crate) fn decode(bytecode: &[u8], table: &Table) -> Result<Vec<Instruction>>
             span: Span::NONE,
             handler: None,
             is_handling: false,
+            role: Role::Plain,
         });
         (start, prefix) = (next as u32, 0);
     }

@@ -99,8 +99,17 @@ impl<'a, F: FnMut(&Code<'_>, &Instruction, usize)> Driver<'a, F> {
             children.push(Arc::new(child));
         }
 
-        let protected = find_handlers(&code, instructions).map_err(blame)?;
-        self.lift_body(&code, &protected, definition, &nested, &children).map_err(blame)
+        let dead_ends =
+            if code.minor() < 10 { crate::undo::dead_ends(&instructions) } else { Vec::new() };
+        let mut attempt = |instructions, undoes| {
+            let protected = find_handlers(&code, instructions, undoes)?;
+            self.lift_body(&code, &protected, definition, &nested, &children)
+        };
+        // What only looks like a copy may be part of an idiom that a jump would break up.
+        let lifted = attempt(instructions, true).or_else(|_| attempt(code.instructions()?, false));
+        let (mut function, on_argument) = lifted.map_err(blame)?;
+        function.outline.dead_ends = dead_ends;
+        Ok((function, on_argument))
     }
 
     fn lift_body(

@@ -28,6 +28,7 @@ mod oracles;
 mod pyc;
 mod steps;
 mod tables;
+mod undo;
 
 use anabranch_ir::{Function, PythonVersion};
 

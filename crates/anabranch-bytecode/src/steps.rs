@@ -27,10 +27,7 @@ pub(crate) enum Step {
     Deref(Access, u32),
     /// Pushes what a slot holds and empties it, until a store puts that back. In between, the slot
     /// is a variable of a comprehension.
-    Save {
-        slot: u32,
-        is_cell: bool,
-    },
+    Save { slot: u32, is_cell: bool },
 
     /// Pushes a slot that holds nothing the IR needs: a NULL, an offset, a traceback.
     Null,
@@ -48,23 +45,15 @@ pub(crate) enum Step {
     Discard(u32),
 
     /// The handler keeps the present stack, and this many slots more.
-    Protect {
-        handler: u32,
-        extra: i8,
-    },
+    Protect { handler: u32, extra: i8 },
+    /// Goes on with a segment, in the same block if nothing else leads there.
     Jump(Label),
+    /// A jump of the bytecode's own. It ends its block, so that a block is one stretch of code.
+    Leap(Label),
     /// Pops a value, and jumps if its truth is `when`.
-    Branch {
-        when: bool,
-        target: Label,
-    },
+    Branch { when: bool, target: Label },
     /// Pushes the next item of the iterator at depth `iterator`, or else goes to `done`.
-    Next {
-        is_async: bool,
-        iterator: u8,
-        done: Label,
-        exhausted: Exhausted,
-    },
+    Next { is_async: bool, iterator: u8, done: Label, exhausted: Exhausted },
     /// An instruction that is only understood as part of a larger whole. Reaching it is an error.
     Stray,
 }

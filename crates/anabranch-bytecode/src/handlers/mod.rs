@@ -6,6 +6,7 @@ mod table;
 use crate::code::Code;
 use crate::decode::Instruction;
 use crate::error::Result;
+use crate::undo::undo_copies;
 
 /// Where an exception goes, and what happens to the stack on the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,10 +32,21 @@ pub(crate) struct Protected {
     pub handlers: Vec<Handler>,
 }
 
-pub(crate) fn find_handlers(code: &Code<'_>, instructions: Vec<Instruction>) -> Result<Protected> {
+/// With `undoes`, the compiler's [copies are undone](crate::undo) too.
+pub(crate) fn find_handlers(
+    code: &Code<'_>,
+    mut instructions: Vec<Instruction>,
+    undoes: bool,
+) -> Result<Protected> {
     if code.minor() >= 11 {
-        table::apply(code, instructions)
-    } else {
-        block_stack::simulate(&instructions, &code.stream.budget)
+        let mut protected = table::apply(code, instructions)?;
+        if undoes {
+            undo_copies(code, &mut protected.instructions, &protected.handlers);
+        }
+        return Ok(protected);
     }
+    if undoes {
+        undo_copies(code, &mut instructions, &[]);
+    }
+    block_stack::simulate(&instructions, &code.stream.budget)
 }

@@ -28,6 +28,17 @@ impl Lifter<'_, '_> {
         self.segment = label;
         let handler = self.handler().map(|handler| self.block_of(self.landing(handler)));
         self.builder.set_handler(handler);
+        // What `push_handled` gives takes the place of the exception, which the handler must see.
+        let steps = &self.program.segments[label as usize].steps;
+        let mut first = self.program.steps[steps.start as usize..steps.end as usize].iter().take(2);
+        if first.any(|it| matches!(it.step, Step::Apply(Op::PushHandled, _))) {
+            return Ok(());
+        }
+        self.expect_handler()
+    }
+
+    /// Has the segment's handler lifted with the present stack, unless it already will be.
+    pub(super) fn expect_handler(&mut self) -> Result<()> {
         if let Some(handler) = self.handler()
             && !self.joins.is_awaited(self.landing(handler))
             && let Some(depth) = self.handler_depths[handler as usize]
@@ -61,10 +72,18 @@ impl Lifter<'_, '_> {
         if self.joins.has_one_way_in(target) {
             return Ok(Some(target));
         }
+        self.end_with_jump(target).map(|()| None)
+    }
+
+    fn end_with_jump(&mut self, target: Label) -> Result<()> {
         let (from, to, stack) = (self.block(), self.block_of(target), self.stack.snapshot()?);
         self.builder.with_role(self.role).jump(to, &[]);
-        self.arrive(target, from, 0, stack)?;
-        Ok(None)
+        self.arrive(target, from, 0, stack)
+    }
+
+    pub(super) fn leap(&mut self, target: Label) -> Result<()> {
+        self.poll_before(target)?;
+        self.end_with_jump(target)
     }
 
     pub(super) fn jump(&mut self, target: Label) -> Result<Option<Label>> {

@@ -100,6 +100,7 @@ impl Lifter<'_, '_> {
             let blame = |fault: Fault| fault.at(instruction.offset);
             match step {
                 Step::Jump(target) => return self.jump(target).map_err(blame),
+                Step::Leap(target) => return self.leap(target).map(|()| None).map_err(blame),
                 Step::Branch { when, target } => {
                     self.branch(when, target, &mut steps).map_err(blame)?;
                 }
@@ -133,7 +134,12 @@ impl Lifter<'_, '_> {
             Step::Save { slot, is_cell } => self.save(slot, is_cell)?,
             Step::Null => self.stack.push(Slot::Null),
             Step::Copy(depth) => self.stack.push(self.stack.peek(depth)?),
-            Step::Swap(depth) => self.stack.top_mut(depth)?.swap(0, depth as usize - 1),
+            Step::Swap(depth) => {
+                self.stack.top_mut(depth)?.swap(0, depth as usize - 1);
+                if self.latest.is_some_and(|it| self.builder.function().op(it) == Op::PushHandled) {
+                    self.expect_handler()?;
+                }
+            }
             Step::Raise(depth) => self.stack.top_mut(depth)?.rotate_left(1),
             Step::Sink(depth) => self.stack.top_mut(depth)?.rotate_right(1),
             Step::Pop => match self.stack.pop()? {
@@ -150,7 +156,7 @@ impl Lifter<'_, '_> {
                 }
                 self.next(op, iterator.into(), done, exhausted)?;
             }
-            Step::Jump(_) | Step::Branch { .. } | Step::Stray => {
+            Step::Jump(_) | Step::Leap(_) | Step::Branch { .. } | Step::Stray => {
                 unreachable!("they can end the segment, so its loop handles them")
             }
         }
@@ -240,7 +246,7 @@ impl Lifter<'_, '_> {
     fn emit(&mut self, op: Op, operands: &[Value]) -> Result<Inst> {
         let block = self.block();
         let inst = self.builder.with_role(self.role).emit(op, operands);
-        self.latest = Some(inst);
+        self.latest = if op == Op::Nop { self.latest } else { Some(inst) };
         if self.builder.handler().is_some() && op.properties().raises() {
             self.note_unwind_edge(block)?;
         }

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::Normaliser;
 use crate::error::{Result, bail};
 use crate::marshal::ObjectId;
-use crate::steps::Located;
 use crate::steps::Step::{self, Apply, Copy, Discard, Null, Raise, Swap};
+use crate::steps::{Access, Located};
 use crate::tables::Opcode;
 
 const CLOSURE: u32 = 0x08;
@@ -47,6 +47,16 @@ impl Normaliser<'_, '_> {
         if flags & 2 != 0 {
             self.call(3);
         } else {
+            // The call finds the class and `self` in the frame, so it takes neither from the stack.
+            let steps = &mut self.program.steps[self.segment_start..];
+            for located in steps.iter_mut().rev().take(2) {
+                if matches!(
+                    located.step,
+                    Step::Fast(Access::Load | Access::LoadBound, _) | Step::Deref(Access::Load, _)
+                ) {
+                    located.step = Null;
+                }
+            }
             self.push(Discard(2));
             self.call(1);
         }

@@ -5,18 +5,17 @@
 
 use anabranch_ir::{AwaitSite, Builtin, Constant, Op, Role, Special};
 
-use super::{Normaliser, operands};
+use super::Normaliser;
 use crate::decode::Instruction;
 use crate::error::{Result, bail};
 use crate::handlers::Handler;
-use crate::marshal::Object;
 use crate::steps::Step::{self, Apply, Copy, Discard, Null, Pop, Sink, Swap};
 use crate::steps::{Exhausted, Label};
 use crate::tables::Opcode::*;
 
 impl Normaliser<'_, '_> {
     pub(super) fn branch(&mut self, when: bool, instruction: &Instruction) -> Result<()> {
-        let role = if self.fails_assertion() { Role::Assertion } else { Role::Plain };
+        let role = if self.fails_assertion() { Role::Assertion } else { instruction.role };
         self.push_as(Step::Branch { when, target: self.target(instruction)? }, role);
         Ok(())
     }
@@ -32,23 +31,11 @@ impl Normaliser<'_, '_> {
         let mut rest = self.program.instructions[self.index + 1..].iter();
         rest.find(|next| next.opcode != NOT_TAKEN).is_some_and(|next| match next.opcode {
             LOAD_ASSERTION_ERROR => true,
-            LOAD_COMMON_CONSTANT => self.loads(next, &Constant::Builtin(Builtin::AssertionError)),
+            LOAD_COMMON_CONSTANT => {
+                self.code.loads(next, &Constant::Builtin(Builtin::AssertionError))
+            }
             _ => false,
         })
-    }
-
-    fn loads(&self, common: &Instruction, constant: &Constant) -> bool {
-        operands::common_constant(self.code.stream.table, common.operand)
-            .is_ok_and(|loaded| loaded == *constant)
-    }
-
-    fn loads_none(&self, instruction: &Instruction) -> bool {
-        match instruction.opcode {
-            LOAD_CONST => (self.code.constant(instruction.operand))
-                .is_ok_and(|id| matches!(self.code.stream.objects.get(id), Object::None)),
-            LOAD_COMMON_CONSTANT => self.loads(instruction, &Constant::None),
-            _ => false,
-        }
     }
 
     pub(super) fn take_iterator(&mut self, op: Op) {
@@ -100,7 +87,7 @@ impl Normaliser<'_, '_> {
     /// Goes on after the instructions that drive the iterator which this one would have made.
     fn skip_send_loop(&mut self) -> Result<()> {
         let nulls = usize::from(self.ahead(1).is_some_and(|next| next.opcode == PUSH_NULL));
-        let sends_none = self.ahead(nulls + 1).is_some_and(|next| self.loads_none(next));
+        let sends_none = self.ahead(nulls + 1).is_some_and(|next| self.code.loads_none(next));
         match self.program.instructions.get(self.index + nulls + 2) {
             Some(send) if sends_none && send.opcode == SEND => {
                 self.push_as(Step::Jump(self.target(send)?), Role::Implicit);

@@ -166,7 +166,7 @@ impl<'p> Normaliser<'_, 'p> {
     #[inline]
     fn push_as(&mut self, step: Step, role: Role) {
         match step {
-            Step::Jump(label) => {
+            Step::Jump(label) | Step::Leap(label) => {
                 self.program.exits.push(label);
                 self.is_open = false;
             }

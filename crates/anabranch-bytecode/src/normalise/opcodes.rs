@@ -23,7 +23,8 @@ impl Normaliser<'_, '_> {
             NOP if instruction.target.is_some() => {
                 self.push_as(Step::Jump(self.target(instruction)?), Role::Implicit);
             }
-            NOP | NOT_TAKEN | RESUME | PRECALL | EXTENDED_ARG | COPY_FREE_VARS | GEN_START
+            NOP => self.push_as(Apply(Op::Nop, 0), instruction.role),
+            NOT_TAKEN | RESUME | PRECALL | EXTENDED_ARG | COPY_FREE_VARS | GEN_START
             | ASYNC_GEN_WRAP | END_SEND | POP_BLOCK => {}
 
             // The stack.
@@ -233,7 +234,7 @@ impl Normaliser<'_, '_> {
 
             // Jumps.
             JUMP_FORWARD | JUMP_ABSOLUTE | JUMP_BACKWARD | JUMP_BACKWARD_NO_INTERRUPT => {
-                self.push(Step::Jump(self.target(instruction)?));
+                self.push_as(Step::Leap(self.target(instruction)?), instruction.role);
             }
             POP_JUMP_IF_TRUE | POP_JUMP_FORWARD_IF_TRUE | POP_JUMP_BACKWARD_IF_TRUE => {
                 self.branch(true, instruction)?;
@@ -252,9 +253,10 @@ impl Normaliser<'_, '_> {
                 self.branch(instruction.opcode == JUMP_IF_TRUE_OR_POP, instruction)?;
                 self.push(Pop);
             }
-            RETURN_VALUE => self.apply(Op::Return, 1),
+            RETURN_VALUE => self.push_as(Apply(Op::Return, 1), instruction.role),
             RETURN_CONST => {
-                self.extend([Step::Constant(self.code.constant(n)?), Apply(Op::Return, 1)])
+                self.push(Step::Constant(self.code.constant(n)?));
+                self.push_as(Apply(Op::Return, 1), instruction.role);
             }
 
             // Iteration and suspension. From 3.15 an iterator takes two slots.

@@ -2,8 +2,12 @@
 
 use anabranch_ir::{BinaryOp, Builtin, CompareOp, Constant, Conversion, Op, Special};
 
+use crate::code::Code;
+use crate::decode::Instruction;
 use crate::error::{Result, bail, missing};
+use crate::marshal::Object;
 use crate::opcode::Table;
+use crate::tables::Opcode;
 
 pub(crate) fn listed(list: &[&'static str], index: u32, what: &str) -> Result<&'static str> {
     list.get(index as usize).copied().ok_or_else(|| missing(what, index))
@@ -76,4 +80,20 @@ pub(super) fn special_method(table: &Table, operand: u32) -> Result<Special> {
 pub(super) fn conversion(operand: u32) -> Result<Conversion> {
     let all = [Conversion::Plain, Conversion::Str, Conversion::Repr, Conversion::Ascii];
     all.get(operand as usize).copied().ok_or_else(|| missing("conversion", operand))
+}
+
+impl Code<'_> {
+    /// Whether a `LOAD_COMMON_CONSTANT` loads this one.
+    pub(crate) fn loads(&self, common: &Instruction, constant: &Constant) -> bool {
+        common_constant(self.stream.table, common.operand).is_ok_and(|loaded| loaded == *constant)
+    }
+
+    pub(crate) fn loads_none(&self, instruction: &Instruction) -> bool {
+        match instruction.opcode {
+            Opcode::LOAD_CONST | Opcode::RETURN_CONST => (self.constant(instruction.operand))
+                .is_ok_and(|id| matches!(self.stream.objects.get(id), Object::None)),
+            Opcode::LOAD_COMMON_CONSTANT => self.loads(instruction, &Constant::None),
+            _ => false,
+        }
+    }
 }
