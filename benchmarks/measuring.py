@@ -6,10 +6,11 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,7 +46,9 @@ def library_copy(copies: int = 1) -> Iterator[Path]:
         yield Path(folder)
 
 
-def measure(command: Command, environment: Mapping[str, str] | None = None) -> Cost:
+def measure(
+    command: Command, environment: Mapping[str, str] | None = None, statuses: Sequence[int] = (0, 1)
+) -> Cost:
     """Runs a command, which may report findings but must not fail.
 
     GNU time reads the peak memory: a child of this process would start from this one's peak.
@@ -60,7 +63,7 @@ def measure(command: Command, environment: Mapping[str, str] | None = None) -> C
         _, status, usage = os.wait4(child.pid, 0)
         wall = perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in (0, 1):
+        if child.returncode not in statuses:
             raise subprocess.CalledProcessError(child.returncode, command)
         return Cost(usage.ru_utime + usage.ru_stime, wall, int(report.read()) / 1024)
 
@@ -74,6 +77,11 @@ def race(
         Cost(min(c.cpu for c in costs), min(c.wall for c in costs), max(c.memory for c in costs))
         for costs in zip(*runs, strict=True)
     ]
+
+
+def best(work: Callable[[], object], rounds: int = 7) -> float:
+    """The least CPU time of a call."""
+    return min(timeit.repeat(work, timer=process_time, repeat=rounds, number=1))
 
 
 def tool(name: str) -> Path:

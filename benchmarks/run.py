@@ -7,7 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("check", "scale", "lift", "graph", "data_flow", "draw", "emit", "numba_compile")
+BENCHMARKS = (
+    "check",
+    "scale",
+    "lift",
+    "graph",
+    "data_flow",
+    "draw",
+    "structure",
+    "emit",
+    "numba_compile",
+)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ import itertools
 import os
 import subprocess
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -51,7 +51,7 @@ def row(
     unexpected = {name: why for name, why in failures.items() if name not in excused}
     passed = verdict.counted - len(verdict.failed)
     print(
-        f"{title:34} {passed:5} of {verdict.counted:5} {passed / max(verdict.counted, 1):8.2%}"
+        f"{title:40} {passed:5} of {verdict.counted:5} {passed / max(verdict.counted, 1):8.2%}"
         f"   {verdict.ran_strings:3} run strings, {len(unexpected)} unexpected",
         flush=True,
     )
@@ -60,18 +60,18 @@ def row(
     return verdict.counted > 0 and not unexpected
 
 
+def routes(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, str]]]:
+    for front, passes, form in itertools.product(options.fronts, options.pipelines, options.forms):
+        title = f"{front}{' passes' * bool(passes)} {form}"
+        yield title, {"front": front, "passes": passes, "form": form}
+
+
 def cpython(group: str, options: argparse.Namespace) -> list[bool]:
     modules = options.modules or judge.modules(group)
-    settings = itertools.product(options.hosts or HOSTS[group], options.fronts, options.pipelines)
     return [
-        row(
-            f"{group} {host} {front}{' passes' * bool(passes)}",
-            python_for(host),
-            modules,
-            {"front": front, "passes": passes},
-            options.verbose,
-        )
-        for host, front, passes in settings
+        row(f"{group} {host} {title}", python_for(host), modules, route, options.verbose)
+        for host in options.hosts or HOSTS[group]
+        for title, route in routes(options)
     ]
 
 
@@ -95,9 +95,9 @@ def old_pyc(options: argparse.Namespace) -> list[bool]:
 def networkx(options: argparse.Namespace) -> list[bool]:
     path = os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])
     results = []
-    for front, passes in itertools.product(options.fronts, options.pipelines):
-        print(f"networkx {front}{' passes' * bool(passes)}", flush=True)
-        command = [sys.executable, "-m", "conformance.package", "networkx", front, passes]
+    for title, route in routes(options):
+        print(f"networkx {title}", flush=True)
+        command = [sys.executable, "-m", "conformance.package", "networkx", *route.values()]
         run = subprocess.run(command + options.modules, env=dict(os.environ, PYTHONPATH=path))
         results.append(run.returncode == 0)
     return results
@@ -113,6 +113,7 @@ def main() -> int:
     add("--hosts", nargs="+", metavar="3.N")
     add("--fronts", nargs="+", choices=["bytecode", "source"], default=["bytecode", "source"])
     add("--pipelines", nargs="+", default=["", judge.PIPELINE], help=about_pipelines)
+    add("--forms", nargs="+", choices=judge.FORMS, default=judge.FORMS[:1], help="what is run")
     add("--modules", nargs="+", default=[], help="in place of a group's own")
     add("--verbose", action="store_true", help="show every failure in full")
     options = parser.parse_args()

@@ -245,6 +245,14 @@ def test_a_wrapper_is_inlined_with_its_own_signature(inlined):
     assert inlined(lambda: wrapper(1, a=2))() == (2, 1)
 
 
+def test_a_clause_that_raises_unbinds_its_name():
+    m = module(
+        "def g():\n try:\n  try: 1 / 0\n  except Exception as e: [][0]\n finally: e\ndef f(): g()"
+    )
+    with pytest.raises(UnboundLocalError):
+        anabranch.lift(m.f).inline().to_function()()
+
+
 def test_the_result_pickles():
     m = module("def f(text): return dedent(text)", dedent=textwrap.dedent)
     twin = pickle.loads(pickle.dumps(anabranch.lift(m.f).inline()))

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 PIPELINE = "cleanup,single-latch,ssa,constants,hoist-constants,out-of-ssa"
+# What runs: `to_function`, that of either structure, `structured`, or a module's `to_source`.
+FORMS = ["function", "keep", "flags", "structured", "text"]
 
 # These count the cells of a `__closure__`, to which the pass `count` adds that of its counter.
 SEE_THE_COUNTER = [

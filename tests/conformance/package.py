@@ -1,6 +1,6 @@
 """Runs a package's own tests with every module of the package run from its IR.
 
-python -m conformance.package PACKAGE FRONT PASSES [SUBPACKAGE…]
+python -m conformance.package PACKAGE FRONT PASSES FORM [SUBPACKAGE…]
 """
 
 import os
@@ -12,13 +12,13 @@ import pytest
 from .through_ir import Importer, Route
 
 
-def main(package, front, passes, *parts):
+def main(package, front, passes, form, *parts):
     def wanted(name):
         # pytest compiles the tests themselves, to rewrite their assertions.
         path = name.split(".")
         return path[0] == package and not {"tests", "conftest"} & set(path)
 
-    importer = Importer(Route(front, passes), wanted)
+    importer = Importer(Route(front, passes, form=form), wanted)
     sys.meta_path.insert(0, importer)
     sys.path[:] = map(os.path.abspath, sys.path)
     with tempfile.TemporaryDirectory() as folder:

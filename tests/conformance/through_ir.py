@@ -4,6 +4,7 @@ import ctypes
 import dataclasses
 import importlib.machinery
 import itertools
+import linecache
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 import anabranch
 
 HOST = sys.version_info[:2]
+EXITS = ("keep", "flags")
 
 count_a_block = itertools.count().__next__
 
@@ -34,15 +36,26 @@ class Route:
     passes: str | None = None
     # Another interpreter, whose `.pyc` files are to be lifted.
     compiler: str | None = None
+    # One of `judge.FORMS`.
+    form: str = "function"
+
+    @property
+    def takes_modules(self):
+        return bool(self.compiler) or self.form == "text"
 
     def rebuild(self, function):
+        if self.form == "structured":
+            return anabranch.structured(function)
+        if self.form in EXITS:
+            return self.finish(anabranch.lift(function, front=self.front), None)
         return anabranch.rebuild(function, front=self.front, passes=self.steps())
 
     def steps(self):
         return [count_blocks if it == "count" else it for it in (self.passes or "").split(",")]
 
     def finish(self, ir, namespace):
-        return (ir.transform(self.steps()) if self.passes else ir).to_function(namespace)
+        ir = ir.transform(self.steps()) if self.passes else ir
+        return (ir.structure(self.form) if self.form in EXITS else ir).to_function(namespace)
 
     def load(self, path):
         if self.compiler:
@@ -73,7 +86,12 @@ class Importer:
     def execute(self, module):
         ir = self.route.load(module.__file__)
         self.functions += len(ir.walk())
-        self.route.finish(ir, vars(module))()
+        if self.route.form != "text":
+            self.route.finish(ir, vars(module))()
+            return
+        name, text = f"{module.__file__}.decompiled", ir.to_source()
+        linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+        exec(compile(text, name, "exec", dont_inherit=True), vars(module))
 
 
 class Strings:

@@ -136,7 +136,7 @@ def work(job, log):
         from .through_ir import Importer, Route, Strings
 
         route = Route(**job["route"])
-        if route.compiler:
+        if route.takes_modules:
             sys.meta_path.insert(0, Importer(route, lambda other: other == name))
         else:
             strings = Strings(route)
@@ -149,7 +149,7 @@ def work(job, log):
     wanted = set(tests if job["only"] is None else job["only"]) - set(job["done"])
     tests = {name: test for name, test in tests.items() if name in wanted}
     methods = {id(test): find_method(test) for test in tests.values()}
-    waiting = set(methods.values()) if route and not route.compiler else set()
+    waiting = set(methods.values()) if route and not route.takes_modules else set()
 
     def prepare(test):
         if (method := methods[id(test)]) in waiting:

@@ -1,65 +1,113 @@
-//! Emits Python from Anabranch's IR.
+//! Writes Anabranch's IR as the Python that a person would write.
 //!
-//! [`emit`] turns one function into the text of a `def` and the tables that link it. Python's own
-//! compiler does the rest, so frames, generators and `super()` stay native. The loader and the
-//! runtime that the text calls are in the Python package, behind `Function.to_function`.
+//! [`emit`] takes any verified function, in any form. It prints the function's
+//! [regions](anabranch_ir::regions), folds values back into expressions, and finds statements again
+//! in the instructions that they became. Only for IR that Python's syntax cannot say does the result
+//! call `anabranch.runtime`, which is a part of the Python package.
 //!
 //! ```
-//! use anabranch_ir::{Builder, Constant, Function, Op};
+//! use anabranch_emit::{Options, emit};
 //!
-//! let mut builder = Builder::new(Function::new(Default::default()));
-//! let answer = builder.constant(Constant::Int(42));
-//! builder.emit(Op::Return, &[answer]);
-//! let code = anabranch_emit::emit(&builder.finish(), "3.12".parse()?)?;
-//! assert!(code.source.contains("return 42"));
+//! let function = anabranch_ir::parse(
+//!     "function double {
+//!        parameter x
+//!      block0:
+//!        v0 = load x
+//!        v1 = const 2
+//!        v2 = binary mul v0, v1
+//!        return v2
+//!      }",
+//! )?;
+//! let code = emit(&function, &Options::new("3.12".parse()?))?;
+//! assert_eq!(code.to_string(), "def double(x):\n    return x * 2\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod control;
-mod emitter;
-mod frame;
-mod names;
-mod operations;
-mod registers;
+mod finish;
+mod groups;
+mod identifiers;
 mod support;
+pub mod syntax;
 mod text;
+mod top;
+mod unit;
 mod variables;
+mod write;
 
+use std::fmt;
+
+use anabranch_ir::regions::{self, Tree};
 use anabranch_ir::{Constant, Function, PythonVersion, Span, VerifyError};
 
-/// Python for one function. Those nested in it are emitted on their own.
-///
-/// The source is ASCII, and holds a name or a string of the function only if it is harmless there.
-/// The rest is in the tables. Identifiers that end in one underscore are the emitter's: `rt_` is
-/// the runtime, `k_.c3` is `constants[3]`, and `k_.f2` is the third nested function.
+use crate::syntax::{Id, Stmt, StmtKind};
+
+/// What to write. Start from [`Options::new`] and set the fields that you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The version that is to compile the result.
+    pub version: PythonVersion,
+    /// The result is to be read as text. Otherwise its tree is to be compiled.
+    pub is_for_text: bool,
+    /// A function that calls the runtime says so in a comment.
+    pub reports_helpers: bool,
+    /// Defaults for the function's parameters, by their names. The IR has none.
+    pub defaults: Vec<(String, Constant)>,
+}
+
+impl Options {
+    /// Text for this version.
+    pub fn new(version: PythonVersion) -> Self {
+        Self { version, is_for_text: true, reports_helpers: false, defaults: Vec::new() }
+    }
+}
+
+/// Python for a function and all that are nested in it. `Display` writes its text.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Code {
-    /// A function `scope_` that holds the free variables and the function itself, `body_`.
-    pub source: String,
-    /// For each line of the source, the original text that it carries out.
-    pub lines: Vec<Span>,
-    /// The expressions that have a span of their own.
-    pub expressions: Vec<Expression>,
-    /// The identifiers to replace in the compiled code, each with its real name.
-    pub renames: Vec<(String, String)>,
-    /// The constants that the source does not spell out.
-    pub constants: Vec<Constant>,
-    /// The identifier of each free variable, in the order of the closure. Any other free variable
-    /// of `body_` needs an empty cell.
-    pub free_variables: Vec<String>,
-    /// It is a module or class body: the frame's locals must be its namespace.
-    pub has_namespace: bool,
+    /// A module's statements, or else one definition.
+    pub statements: Vec<Stmt>,
+    /// What the statements are.
+    pub shape: Shape,
+    /// The free variables, in the order of the closure. Any after those need an empty cell.
+    pub free_names: Vec<Id>,
+    /// The variables that cannot have their own names: what each is called, and its own name.
+    pub renames: Vec<(Id, String)>,
+    /// What Python's syntax could not say.
+    pub problems: Vec<Problem>,
+    version: PythonVersion,
 }
 
-/// Where an expression of [`Code::source`] came from.
+/// How a function stands in its [`Code`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// It is the statements.
+    Module,
+    /// It is the one expression statement, whose value it returns.
+    Expression,
+    /// It is the last statement: a `def`, or the body of a `class`.
+    Definition,
+    /// It is a `def` that must run with a namespace for its locals. The first cell after the
+    /// function's own is for `anabranch.runtime`.
+    Returning,
+}
+
+/// A place where the code is not plain Python for what the function does.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{filename}:{line}: `{function}`: {reason}")]
 #[non_exhaustive]
-pub struct Expression {
-    /// Its place in the emitted source.
-    pub emitted: Span,
-    /// The original text that it carries out.
-    pub original: Span,
+pub struct Problem {
+    /// The file of the function.
+    pub filename: String,
+    /// The line of the instruction at fault, or else of the function.
+    pub line: u32,
+    /// The qualified name of the function.
+    pub function: String,
+    /// What could not be said.
+    pub reason: String,
+    /// The code is right all the same, as long as it can import `anabranch.runtime`.
+    pub is_right: bool,
 }
 
 /// A function cannot be emitted.
@@ -69,7 +117,7 @@ pub enum Error {
     /// It breaks a rule of the IR.
     #[error(transparent)]
     Invalid(#[from] VerifyError),
-    /// It does something that the host cannot.
+    /// It does something that the version cannot.
     #[error("{filename}:{line}: cannot emit `{function}` for Python {host}: {reason}")]
     Unsupported {
         /// The file of the function.
@@ -85,11 +133,62 @@ pub enum Error {
     },
 }
 
-/// Emits a function, in any form, for a host of Python 3.10 or later.
-pub fn emit(function: &Function, host: PythonVersion) -> Result<Code, Error> {
-    anabranch_ir::verify(function)?;
-    support::check(function, host)?;
-    let mut emitter = emitter::Emitter::new(function, host);
-    let body = emitter.body();
-    Ok(emitter.into_code(body))
+/// Writes a function, in any form, and those nested in it.
+pub fn emit(function: &Function, options: &Options) -> Result<Code, Error> {
+    top::emit(function, None, options)
+}
+
+/// Writes a function as one of its own [trees](Function::structure) has it.
+pub fn emit_tree(
+    function: &Function,
+    tree: &Tree<regions::Code>,
+    options: &Options,
+) -> Result<Code, Error> {
+    top::emit(function, Some(tree), options)
+}
+
+impl Code {
+    /// The `def` or `class` statement of a function that is nested in this code, if it has one.
+    pub fn definition_of(&self, function: &Function) -> Option<Self> {
+        let (info, mut pending) = (&function.info, Vec::from_iter(self.statements.iter().cloned()));
+        while let Some(mut statement) = pending.pop() {
+            pending.extend(statement.bodies().into_iter().flat_map(std::mem::take));
+            let StmtKind::Definition(it) = &mut statement.kind else { continue };
+            if (&it.qualname, it.first_line) == (&info.qualname, info.first_line) {
+                let is_inside =
+                    |it: &&Problem| function.walk().any(|inner| inner.info.qualname == it.function);
+                let problems = self.problems.iter().filter(is_inside).cloned().collect();
+                let (shape, free_names, renames) = (Shape::Definition, Vec::new(), Vec::new());
+                return Some(Self {
+                    statements: vec![statement],
+                    shape,
+                    free_names,
+                    renames,
+                    problems,
+                    version: self.version,
+                });
+            }
+            pending.append(&mut it.body);
+        }
+        None
+    }
+}
+
+impl Problem {
+    fn new(function: &Function, span: Span, reason: String, is_right: bool) -> Self {
+        let line = if span.is_known() { span.line } else { function.info.first_line };
+        Self {
+            filename: function.info.filename.to_string(),
+            line,
+            function: function.info.qualname.clone(),
+            reason,
+            is_right,
+        }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::module(&self.statements, self.version))
+    }
 }

@@ -4,10 +4,8 @@ use anabranch_ir::{Constant, Function, FunctionKind, Laziness, Op, PythonVersion
 
 use crate::Error;
 
-const OLDEST_HOST: u8 = 10;
-
 /// Whether a function's names live in a mapping.
-pub(crate) fn has_namespace(function: &Function) -> bool {
+fn has_namespace(function: &Function) -> bool {
     matches!(function.info.kind, FunctionKind::Module | FunctionKind::Class)
 }
 
@@ -20,9 +18,6 @@ pub(crate) fn check(function: &Function, host: PythonVersion) -> Result<(), Erro
         host,
         reason,
     };
-    if host.minor() < OLDEST_HOST {
-        return Err(refuse(Span::NONE, format!("emitted code needs Python 3.{OLDEST_HOST}")));
-    }
     if has_namespace(function) && !function.parameters().is_empty() {
         return Err(refuse(Span::NONE, "a module or class body cannot have parameters".into()));
     }

@@ -1,44 +1,39 @@
-//! The emitted text and its tables. The Python tests run it.
+//! The emitted text. The Python tests run it.
 
-use anabranch_emit::{Code, Error, emit};
+use anabranch_emit::{Code, Error, Options, emit};
 use anabranch_ir::{Block, Builder, Child, Execution, FunctionKind, Position, Variable};
-use anabranch_ir::{Constant, Immediate, ImmediateKind, Op, PythonVersion, Span, parse};
+use anabranch_ir::{Constant, Immediate, ImmediateKind, Op, PythonVersion, parse};
 
 fn emit_for(minor: u8, body: &str) -> Result<Code, Error> {
     let function = parse(&format!("function f {{\nfile \"shop.py\"\n{body}\n}}")).unwrap();
-    emit(&function, PythonVersion::new(minor).unwrap())
+    emit(&function, &Options::new(PythonVersion::new(minor).unwrap()))
 }
 
 #[test]
-fn values_with_one_use_become_one_expression_with_their_own_spans() {
+fn values_with_one_use_become_one_expression() {
     let body = "parameter x\nblock0:\nv0 = load x @ 2:11-12\nv1 = get_attr price v0 @ 2:11-18\n\
                 v2 = const 2\nv3 = binary mul v1, v2 @ 2:11-22\nreturn v3 @ 2:4-22";
     let code = emit_for(12, body).unwrap();
-    let lines: Vec<_> = code.source.lines().collect();
-    assert_eq!(lines.last().unwrap().trim(), "return (x.price * 2)");
-    assert_eq!(code.lines.len(), lines.len());
-    let text = |at: Span| &lines[at.line as usize - 1][at.column as usize..at.end_column as usize];
-    let marked: Vec<_> =
-        code.expressions.iter().map(|it| (text(it.emitted), it.original.end_column)).collect();
-    assert_eq!(marked, [("x", 12), ("x.price", 18), ("x.price * 2", 22)]);
+    assert_eq!(code.to_string(), "def f(x):\n    return x.price * 2\n");
 }
 
 #[test]
 fn operands_in_another_order_keep_their_effects_in_order() {
     let body = "block0:\nv0 = load_global first\nv1 = load_global second\n\
                 v2 = binary sub v1, v0\nreturn v2";
-    let source = emit_for(12, body).unwrap().source;
-    assert!(source.find("t0_ = first").unwrap() < source.find("t1_ = second").unwrap(), "{source}");
+    let source = emit_for(12, body).unwrap().to_string();
+    assert!(source.find("first").unwrap() < source.find("second").unwrap(), "{source}");
 }
 
 #[test]
-fn odd_names_and_strings_are_only_in_the_tables() {
+fn odd_names_and_strings_stay_data() {
     let body = "block0:\nv0 = load_global \"a;exit()\"\nv1 = const \"\\nexit()\"\n\
                 v2 = tuple v0, v1\nreturn v2";
-    let code = emit_for(12, body).unwrap();
-    assert!(!code.source.contains("exit"), "{}", code.source);
-    assert!(code.renames.contains(&("n0_".into(), "a;exit()".into())));
-    assert_eq!(code.constants, [Constant::from("\nexit()")]);
+    let source = emit_for(12, body).unwrap().to_string();
+    assert!(
+        source.ends_with("return _runtime.load_global(\"a;exit()\"), \"\\nexit()\"\n"),
+        "{source}"
+    );
 }
 
 #[test]
@@ -50,7 +45,7 @@ fn a_long_ladder_stays_shallow() {
             &format!("block{block}:\nbranch v0 -> true block{count}, false block{}\n", block + 1);
     }
     body += &format!("block{count}:\nreturn v0");
-    let source = emit_for(10, &body).unwrap().source;
+    let source = emit_for(10, &body).unwrap().to_string();
     let deepest = source.lines().map(|line| line.len() - line.trim_start().len()).max().unwrap();
     assert!(deepest / 4 < 25, "{deepest}");
 }
@@ -63,8 +58,6 @@ fn what_the_host_lacks_is_refused_with_its_place() {
         emit_for(11, body).unwrap_err().to_string(),
         "shop.py:9: cannot emit `f` for Python 3.11: type-parameter syntax needs Python 3.12"
     );
-    let message = emit_for(9, "block0:\nunreachable").unwrap_err().to_string();
-    assert!(message.ends_with("emitted code needs Python 3.10"), "{message}");
 }
 
 #[test]
@@ -93,7 +86,7 @@ fn emit_operation(word: &str, kind: FunctionKind, execution: Execution) -> Resul
     let mut builder = Builder::new(function);
     builder.position(Position::End(Block::ENTRY)).unwrap();
     builder.emit(op, &vec![operand; *op.operand_counts().start()]);
-    emit(&builder.finish(), PythonVersion::default())
+    emit(&builder.finish(), &Options::new(PythonVersion::default()))
 }
 
 /// `Op` is not exhaustive, so the compiler cannot tell that an operation is missing.

@@ -1,6 +1,7 @@
 //! Anabranch's Python bindings: the extension module `anabranch._native`.
 
 mod analysis;
+mod ast;
 mod body;
 mod builder;
 mod bytecode;
@@ -20,6 +21,7 @@ mod live;
 mod load;
 mod passes;
 mod pickling;
+mod regions;
 mod render;
 mod rewrite;
 mod span;
@@ -55,6 +57,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bytecode::register(module)?;
     graph::register(module)?;
     lifetimes::register(module)?;
+    regions::register(module)?;
     render::register(module)?;
     // The package says what is public.
     module.delattr("__all__")

@@ -54,7 +54,18 @@ impl Function {
 
     fn _run_passes(&self, text: Bound<'_, PyString>) -> PyResult<Self> {
         let py = text.py();
-        let pipeline: Pipeline = text.to_string_lossy().parse().map_err(to_python)?;
+        let mut pipeline: Pipeline = text.to_string_lossy().parse().map_err(to_python)?;
+        let spaces = self.live.globals.iter().chain(self.live.foreign.iter().map(|it| &it.1));
+        for globals in spaces {
+            if globals.bind(py).contains("range")? {
+                pipeline = pipeline
+                    .passes()
+                    .iter()
+                    .copied()
+                    .filter(|&it| it != Pass::RangeLoops)
+                    .collect();
+            }
+        }
         let ir = Arc::clone(self.ir());
         let transformed = interruptible(py, self.size(), move || {
             let mut function = Arc::unwrap_or_clone(ir);

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from types import CellType, FunctionType
 from typing import Any
 
-from anabranch._emit.loader import load
+from anabranch import runtime
+from anabranch._emit.loader import Emitted, link, load
 from anabranch._errors import ArgumentError
 from anabranch._live import adapt_signature, cell_of, own_globals
 from anabranch._native import Function
@@ -15,7 +16,10 @@ _Closure = Mapping[str, object] | Iterable[object]
 
 
 def to_function(
-    ir: Function, namespace: dict[str, Any] | None, closure: _Closure | None
+    ir: Function,
+    fields: tuple[Any, ...],
+    namespace: dict[str, Any] | None,
+    closure: _Closure | None,
 ) -> FunctionType:
     """The body of `Function.to_function`."""
     original = ir._function
@@ -23,9 +27,15 @@ def to_function(
         namespace = own_globals(ir)
     # As `exec` does. An import from C code looks for this key.
     namespace.setdefault("__builtins__", vars(builtins))
-    function = load(ir).instantiate(namespace, _cells(ir, closure))
+    emitted = Emitted(*fields)
+    extra = [CellType(runtime)] if emitted.shape == "returning" else []
+    cells = dict(zip(emitted.free_names, [*_cells(ir, closure), *extra], strict=False))
+    code = load(ir, emitted)
+    own_closure = tuple(cells[it] if it in cells else CellType() for it in code.co_freevars)
+    function = FunctionType(link(ir, code, emitted), namespace, None, None, own_closure or None)
+    function.__qualname__, function.__doc__ = ir.qualname, ir.docstring
     if original is not None:
-        _copy_attributes(original, function)
+        copy_attributes(original, function)
     adapt_signature(ir, function)
     return function
 
@@ -54,7 +64,7 @@ def _cells(ir: Function, closure: _Closure | None) -> tuple[CellType, ...]:
     return tuple(item if isinstance(item, CellType) else CellType(item) for item in items)
 
 
-def _copy_attributes(original: FunctionType, function: FunctionType) -> None:
+def copy_attributes(original: FunctionType, function: FunctionType) -> None:
     for name in ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__"):
         setattr(function, name, getattr(original, name))
     vars(function).update(vars(original))

@@ -1,163 +1,141 @@
-"""Compiles the emitter's text, with the original positions, and links its names and constants."""
+"""Compiles the emitter's statements, and gives the code the names and flags of the IR."""
 
 import __future__
 
 import ast
 import inspect
-import os
 import sys
-from dataclasses import dataclass
-from types import CellType, CodeType, FunctionType
-from typing import Any
+import warnings
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, Literal, NamedTuple, cast
 
-from anabranch._emit import runtime
+from anabranch._code import nested_code
+from anabranch._errors import EmitError
 from anabranch._live import foreign_globals
 from anabranch._native import Function
+from anabranch.runtime.definitions import Globals
 
-# Line, column, end line, end column.
-_Span = tuple[int, int, int, int]
-_NOWHERE = (-1, -1, -1, -1)
-_LARGEST_POSITION = 2**30
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_STATEMENTS = (ast.stmt, ast.excepthandler)
-_PARTS = (ast.arguments, ast.arg, ast.keyword)
-
-# `rt_` and `k_` are compiled as these constants, which no program has, and then replaced. That
-# keeps them out of the function's globals, closure and signature.
-_TOKENS = {"rt_": os.urandom(16), "k_": os.urandom(16)}
+_SCOPE = "<scope>"
+_LOCALS = ".<locals>"
 
 
-@dataclass
-class Emitted:
+class Emitted(NamedTuple):
     """`anabranch_emit::Code`."""
 
-    source: str
-    lines: list[_Span]
-    expressions: list[tuple[_Span, _Span]]
+    statements: list[Any]
+    shape: Literal["module", "expression", "definition", "returning"]
+    free_names: list[str]
     renames: list[tuple[str, str]]
-    constants: list[object]
-    free_variables: list[str]
-    has_namespace: bool
-    future_annotations: bool
+    has_future_annotations: bool
+    may_warn: bool
+    globals_keys: list[str]
 
 
-class Table:
-    """What emitted code calls `k_`: constants `c0`, `c1`… and nested blueprints `f0`, `f1`…"""
-
-
-class Blueprint:
-    """A compiled function that has no globals or closure yet."""
-
-    def __init__(self, ir: Function) -> None:
-        emitted = Emitted(**ir._emit())
-        compiled = _compile(ir, emitted)
-        self.table = Table()
-        self.namespace: dict[str, Any] | None = None
-        # A code object interns the strings among its constants, as the original did.
-        constants = compiled.replace(co_consts=(*compiled.co_consts, *emitted.constants)).co_consts
-        for index, constant in enumerate(constants[len(compiled.co_consts) :]):
-            setattr(self.table, f"c{index}", constant)
-        self.code = _link(compiled, ir, emitted, self.table)
-        self.qualname, self.docstring = ir.qualname, ir.docstring
-        places = {name: index for index, name in enumerate(emitted.free_variables)}
-        self.cell_order = [places.get(name) for name in compiled.co_freevars]
-
-    def instantiate(self, namespace: dict[str, Any], cells: tuple[CellType, ...]) -> FunctionType:
-        closure = [CellType() if index is None else cells[index] for index in self.cell_order]
-        namespace = namespace if self.namespace is None else self.namespace
-        function = FunctionType(self.code, namespace, None, None, tuple(closure) or None)
-        function.__qualname__, function.__doc__ = self.qualname, self.docstring
-        return function
-
-
-def load(ir: Function) -> Blueprint:
-    """Compiles a function and all that are nested in it."""
-    top = Blueprint(ir)
-    pending = [(ir, top)]
-    while pending:
-        parent, blueprint = pending.pop()
-        for index, child in enumerate(parent.children):
-            pending.append((child, Blueprint(child)))
-            if child._globals_key is not None:
-                pending[-1][1].namespace = foreign_globals(ir, child._globals_key)
-            setattr(blueprint.table, f"f{index}", pending[-1][1])
-    return top
-
-
-def _compile(ir: Function, emitted: Emitted) -> CodeType:
-    tree = ast.parse(emitted.source)
-    _relocate(tree, emitted, _position((max(ir.first_line, 1), 0, 0, 0)))
-    code: CodeType = compile(tree, "<emitted>", "exec", dont_inherit=True, optimize=0)
-    for name in ("scope_", "body_"):
-        code = next(c for c in code.co_consts if isinstance(c, CodeType) and c.co_name == name)
-    return code
-
-
-def _position(span: _Span) -> _Span:
-    """A span as the compiler accepts it, where -1 stands for what is not known."""
-    line, column, end_line, end_column = span
-    if line == 0 or max(span) > _LARGEST_POSITION:
-        return _NOWHERE
-    return span if (line, column) <= (end_line, end_column) else (line, -1, line, -1)
-
-
-def _relocate(tree: ast.Module, emitted: Emitted, definition: _Span) -> None:
-    """Gives each node the position that it has in the original, and puts the tokens in."""
-    marked = dict(emitted.expressions)
-    pending: list[tuple[Any, _Span]] = [(tree.body[0], definition)]
-    while pending:
-        node, position = pending.pop()
-        kind = type(node)
-        own = position
-        if kind in _DEFINITIONS:
-            own = position = definition
-        elif isinstance(node, ast.expr):
-            place = (node.lineno, node.col_offset, node.lineno, node.end_col_offset or 0)
-            if place in marked:
-                own = position = _position(marked[place])
-            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-                # The compiler puts a method call on the line where the attribute ends.
-                own = position[:2] * 2
-        elif isinstance(node, _STATEMENTS):
-            own = position = _position(emitted.lines[node.lineno - 1])
-        elif not isinstance(node, _PARTS):
-            continue
-        node.lineno, node.col_offset, node.end_lineno, node.end_col_offset = own
-
-        if kind is ast.Attribute and getattr(node.value, "id", None) in _TOKENS:
-            node.value = ast.copy_location(ast.Constant(_TOKENS[node.value.id]), node)
-        elif kind is not ast.Name and kind is not ast.Constant:
-            for field in node._fields:
-                child = getattr(node, field)
-                if type(child) is list:
-                    pending += [(item, position) for item in child]
-                elif child is not None:
-                    pending.append((child, position))
-
-
-def _link(code: CodeType, ir: Function, emitted: Emitted, table: Table) -> CodeType:
-    objects = {_TOKENS["rt_"]: runtime, _TOKENS["k_"]: table}
-    renames = dict(emitted.renames)
-
-    def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(renames.get(name, name) for name in names)
+def load(ir: Function, emitted: Emitted) -> CodeType:
+    """The code of a function. Its free variables have the names that the emitter gave them."""
+    body, depth = emitted.statements, 0
+    if emitted.shape in ("definition", "returning"):
+        body, depth = _in_place(ir, body[-1], emitted.free_names)
+    is_expression = emitted.shape == "expression"
+    tree = ast.Expression(body[0].value) if is_expression else ast.Module(body, [])
+    code = _compile(ir, tree, emitted)
+    for _ in range(depth):
+        code = nested_code(code)[-1]
 
     flags = code.co_flags
-    if emitted.has_namespace:
+    if emitted.shape == "returning":
         flags &= ~(inspect.CO_OPTIMIZED | inspect.CO_NEWLOCALS)
-    if emitted.future_annotations:
-        flags |= __future__.annotations.compiler_flag
     if ir.execution == "awaitable_generator":
         flags |= inspect.CO_ITERABLE_COROUTINE
     if sys.version_info >= (3, 11):
-        code = code.replace(co_qualname=ir.qualname)
-    return code.replace(
-        co_name=ir.name,
-        co_filename=ir.filename,
-        co_flags=flags,
-        co_consts=tuple(objects.get(c, c) if type(c) is bytes else c for c in code.co_consts),
-        co_names=renamed(code.co_names),
-        co_varnames=renamed(code.co_varnames),
-        co_cellvars=renamed(code.co_cellvars),
-        co_freevars=renamed(code.co_freevars),
-    )
+        return code.replace(co_name=ir.name, co_qualname=ir.qualname, co_flags=flags)
+    return code.replace(co_name=ir.name, co_flags=flags)
+
+
+def link(ir: Function, code: CodeType, emitted: Emitted) -> CodeType:
+    """Puts in what no syntax can: names that are no identifiers, and other modules' globals."""
+    if not emitted.renames and not emitted.globals_keys:
+        return code
+    names = dict(emitted.renames)
+    spaces = {f"<globals of {it}>": Globals(foreign_globals(ir, it)) for it in emitted.globals_keys}
+
+    def renamed(old: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(names.get(name, name) for name in old)
+
+    def linked(constant: Any) -> Any:
+        if not isinstance(constant, CodeType):
+            return spaces.get(constant, constant) if type(constant) is str else constant
+        return constant.replace(
+            co_consts=tuple(map(linked, constant.co_consts)),
+            co_varnames=renamed(constant.co_varnames),
+            co_cellvars=renamed(constant.co_cellvars),
+            co_freevars=renamed(constant.co_freevars),
+        )
+
+    result: CodeType = linked(code)
+    return result
+
+
+def _in_place(ir: Function, definition: Any, free_names: list[str]) -> tuple[list[Any], int]:
+    """Statements in which a definition has its cells and its qualified name, and its depth there.
+
+    A tree's names need not be identifiers, and a name that is declared `global` gets no prefix.
+    """
+    depth = 1
+    prefix = ir.qualname.rpartition(".")[0]
+    if not isinstance(definition, ast.ClassDef):
+        definition.name = _bindable(ir.qualname, free_names)
+    elif prefix:
+        is_local = prefix.endswith(_LOCALS)
+        name = _bindable(prefix.removesuffix(_LOCALS), free_names)
+        declared = [name for name in free_names if name == definition.name and is_local]
+        body = [_at(definition, ast.Nonlocal(declared))] if declared else []
+        definition = _scope(_function if is_local else _class, name, [], [*body, definition])
+        depth += 1
+    if free_names:
+        body = [] if definition.name in free_names else [ast.Global([definition.name])]
+        body = [*(_at(definition, it) for it in body), definition]
+        definition = _scope(_function, _SCOPE, free_names, body)
+        depth += 1
+    return [definition], depth
+
+
+def _bindable(name: str, free_names: list[str]) -> str:
+    return f"<{name}>" if name in ("__debug__", *free_names) else name
+
+
+def _at(model: ast.AST, node: Any) -> Any:
+    return ast.copy_location(node, model)
+
+
+def _scope(make: Callable[..., Any], name: str, parameters: list[str], body: list[Any]) -> Any:
+    node = _at(body[-1], make(name, [_at(body[-1], ast.arg(it)) for it in parameters], body))
+    node.type_params = []
+    return node
+
+
+def _function(name: str, parameters: list[ast.arg], body: list[ast.stmt]) -> Any:
+    arguments = ast.arguments([], parameters, None, [], [], None, [])
+    return cast(Any, ast.FunctionDef)(name, arguments, body, [])
+
+
+def _class(name: str, _: list[ast.arg], body: list[ast.stmt]) -> Any:
+    return cast(Any, ast.ClassDef)(name, [], [], body, [])
+
+
+def _compile(ir: Function, tree: ast.Module | ast.Expression, emitted: Emitted) -> CodeType:
+    flags = __future__.annotations.compiler_flag if emitted.has_future_annotations else 0
+    if ir.kind == "module" and ir.execution != "plain":
+        flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    mode = "exec" if isinstance(tree, ast.Module) else "eval"
+    arguments = (tree, ir.filename.replace("\0", ""), mode, flags, True, 0)
+    try:
+        if not emitted.may_warn:
+            return cast(CodeType, compile(*arguments))
+        # The original has had its warning. This is not for every call, as threads share filters.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SyntaxWarning)
+            return cast(CodeType, compile(*arguments))
+    except (RecursionError, SyntaxError) as error:
+        raise EmitError(f"`{ir.qualname}` is more than Python can compile: {error}") from error

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PySet, PyTuple};
 
 use super::Graph;
+use crate::regions::{GraphParts, read_exits};
 
 impl Graph {
     /// The source, target and data of an edge.
@@ -106,6 +107,17 @@ impl Graph {
     ) -> PyResult<Vec<Bound<'py, PySet>>> {
         let components = self.run(py, || self.shape.strongly_connected_components())?;
         components.into_iter().map(|component| self.nodes.set(py, component)).collect()
+    }
+
+    /// The live nodes as nested `If`s and `While`s, each node in one `Visit`.
+    ///
+    /// With `exits="flags"`, control leaves each region only at its end.
+    #[pyo3(signature = (exits = "keep"))]
+    fn structure<'py>(&self, py: Python<'py>, exits: &str) -> PyResult<Bound<'py, PyTuple>> {
+        let exits = read_exits(exits)?;
+        let tree = self.run(py, || self.shape.structure(exits))?;
+        let (node, edge) = (&|it| self.nodes.object(it), &|it| self.triple(it));
+        GraphParts { node, edge }.body(py, &tree)
     }
 
     /// The graph, its order, dominance and loops, as text for people. Its layout may change.

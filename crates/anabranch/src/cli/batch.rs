@@ -23,12 +23,18 @@ pub(super) struct BatchArguments {
     /// Read source as this version of Python does [default: the syntax of any version]
     #[arg(long, value_name = "3.N")]
     pub(super) python_version: Option<PythonVersion>,
+    #[command(flatten)]
+    pub(super) threads: Threads,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Threads {
     /// How many files to work on at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }
 
-impl BatchArguments {
+impl Threads {
     /// Calls `deliver` with the result of `work` for each path in turn, until it asks to stop.
     pub(super) fn for_each<T: Send>(
         &self,

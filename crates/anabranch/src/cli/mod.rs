@@ -3,6 +3,7 @@
 mod batch;
 mod cfg;
 mod check;
+mod decompile;
 mod explain;
 mod explore;
 mod failure;
@@ -50,6 +51,8 @@ enum Command {
     Cfg(cfg::Arguments),
     /// Write one HTML page with source, IR, graphs and findings side by side
     Explore(explore::Arguments),
+    /// Print the source of a .pyc file or of one function, or write that of a folder
+    Decompile(decompile::Arguments),
     /// Lift every function, and check its IR after each pass
     Verify(verify::Arguments),
     /// Print a shell's completion script
@@ -78,6 +81,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Flow(arguments) => flow::run(&arguments),
         Command::Cfg(arguments) => cfg::run(&arguments),
         Command::Explore(arguments) => explore::run(&arguments),
+        Command::Decompile(arguments) => decompile::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Completions { shell } => print_completions(shell),
     });

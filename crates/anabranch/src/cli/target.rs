@@ -31,21 +31,25 @@ pub(super) struct Target {
 
 impl TargetArguments {
     pub(super) fn load(&self) -> Result<Target, Failure> {
-        let (path, name) = split(&self.target);
+        Target::load(&self.target, self.python_version)
+    }
+}
+
+impl Target {
+    pub(super) fn load(target: &Path, version: Option<PythonVersion>) -> Result<Self, Failure> {
+        let (path, name) = split(target);
         let input = Input::read(&path)?;
         let (module, source) = contain(Some(&path), || {
             if path.extension().is_some_and(|extension| extension == "ir") {
                 let text = str::from_utf8(&input.bytes).map_err(|e| Failure::in_file(&path, e))?;
                 return Ok((parse_ir(text).map_err(|e| Failure::in_file(&path, e))?, None));
             }
-            let (module, source) = input.lift(self.python_version)?;
+            let (module, source) = input.lift(version)?;
             Ok((in_reading_order(module), source.map(Cow::into_owned)))
         })?;
-        Ok(Target { input, source, module, name })
+        Ok(Self { input, source, module, name })
     }
-}
 
-impl Target {
     /// The functions that have the name, or else the module alone.
     pub(super) fn roots(&self) -> Result<Vec<&Function>, Failure> {
         let Some(name) = &self.name else { return Ok(vec![&self.module]) };

@@ -43,7 +43,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         files.failures.iter().map(|it| Failure::new(it).report()).max().unwrap_or(Status::Clean);
     let (mut verified, mut failed) = (0, files.failures.len());
     let work = |path: &Path| verify_file(path, arguments);
-    arguments.batch.for_each(&files.paths, work, |outcome| {
+    arguments.batch.threads.for_each(&files.paths, work, |outcome| {
         match outcome {
             Ok(outcome) => {
                 verified += outcome.verified;

@@ -33,7 +33,7 @@ fn for_each_report(
     mut take: impl FnMut(&Report) -> Result<(), Failure> + Send,
 ) -> Status {
     let (mut status, mut latest) = (start(workspace), String::new());
-    arguments.batch.for_each(
+    arguments.batch.threads.for_each(
         &workspace.files().paths,
         |path: &Path| Ok(workspace.check(path)?),
         |report| {

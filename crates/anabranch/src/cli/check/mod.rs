@@ -65,7 +65,7 @@ fn report(arguments: &Arguments, workspace: &Workspace) -> Result<Status, Failur
     let style = reporter.style();
     edits::failures(workspace).for_each(|failure| reporter.add_failure(failure));
     let work = |path: &Path| Ok(Outcome::new(&workspace.check(path)?, style));
-    arguments.batch.for_each(&workspace.files().paths, work, |outcome| {
+    arguments.batch.threads.for_each(&workspace.files().paths, work, |outcome| {
         match outcome {
             Ok(outcome) => reporter.add_file(outcome),
             Err(failure) => reporter.add_failure(failure),

@@ -1,0 +1,280 @@
+//! The variables that the text needs and the function does not have.
+
+use anabranch_graph::regions::{Flag, Purpose};
+use anabranch_ir::{Constant, Span, Value, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::identifiers::is_identifier;
+use crate::syntax::{Expr, ExprKind, Handler, Id, Import, Stmt, StmtKind, Try};
+use crate::write::{Mode, Writer};
+
+/// The builtins that read their caller's variables.
+const FRAME_READERS: [&str; 5] = ["locals", "vars", "dir", "eval", "exec"];
+
+/// What a function has one variable for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Own(&'static str),
+    Flag(Flag),
+    Cell(Variable),
+}
+
+/// The first numbers are those of the function's values.
+pub(crate) struct Temporaries {
+    first: u32,
+    stems: Vec<&'static str>,
+    known: FxHashMap<Key, u32>,
+    /// Those that are not emptied after their last use.
+    pinned: FxHashSet<u32>,
+    /// Their names, where they must not be in the function's own frame.
+    pub(super) nonlocal_names: Vec<Id>,
+}
+
+impl Temporaries {
+    pub(crate) fn new(value_count: usize) -> Self {
+        let (stems, known, pinned, nonlocal_names) = Default::default();
+        Self { first: value_count as u32, stems, known, pinned, nonlocal_names }
+    }
+
+    fn add(&mut self, stem: &'static str) -> u32 {
+        self.stems.push(stem);
+        self.first + self.stems.len() as u32 - 1
+    }
+
+    /// A new one, which is emptied after its last use.
+    pub(crate) fn fresh(&mut self, stem: &'static str) -> Expr {
+        ExprKind::Temporary(self.add(stem)).at(Span::NONE)
+    }
+
+    /// A new one, which is not.
+    pub(crate) fn lasting(&mut self, stem: &'static str) -> Expr {
+        let id = self.add(stem);
+        self.pin(id);
+        ExprKind::Temporary(id).at(Span::NONE)
+    }
+
+    pub(crate) fn pin(&mut self, id: u32) {
+        self.pinned.insert(id);
+    }
+
+    fn single(&mut self, key: Key, stem: &'static str) -> Expr {
+        let id = self.known.get(&key).copied().unwrap_or_else(|| self.add(stem));
+        self.known.insert(key, id);
+        self.pin(id);
+        ExprKind::Temporary(id).at(Span::NONE)
+    }
+
+    fn own(&mut self, stem: &'static str) -> Expr {
+        self.single(Key::Own(stem), stem)
+    }
+
+    pub(crate) fn result(&mut self) -> Expr {
+        self.own("result")
+    }
+
+    /// The exception that the next `catch` gives.
+    pub(crate) fn caught(&mut self) -> Expr {
+        self.own("_caught")
+    }
+
+    pub(crate) fn handled(&mut self) -> Expr {
+        self.own("_handled")
+    }
+
+    pub(crate) fn namespace(&mut self) -> Expr {
+        self.own("_namespace")
+    }
+
+    pub(crate) fn runtime(&mut self) -> Expr {
+        self.own("_runtime")
+    }
+
+    pub(crate) fn cell_holder(&mut self, variable: Variable) -> Expr {
+        self.single(Key::Cell(variable), "_cell")
+    }
+
+    pub(super) fn flag(&mut self, flag: Flag, purpose: Purpose) -> Expr {
+        let stem = match purpose {
+            Purpose::Condition => "holds",
+            Purpose::Entry => "entry",
+            Purpose::Skip => "skip",
+            Purpose::Break => "done",
+            Purpose::Return => "returned",
+        };
+        self.single(Key::Flag(flag), stem)
+    }
+}
+
+impl Writer<'_> {
+    /// Whether a made-up variable is to be emptied after its last use.
+    pub(super) fn is_owning(&self, id: u32) -> bool {
+        let is_bool = id < self.temporaries.first && self.function.is_bool(Value::from_u32(id));
+        !is_bool && !self.temporaries.pinned.contains(&id)
+    }
+}
+
+fn walk_exprs(statements: &mut [Stmt], visit: &mut dyn FnMut(&mut Expr)) {
+    statements
+        .iter_mut()
+        .for_each(|it| it.walk(&mut |it| it.for_each_expr(&mut |expr, _| expr.walk(visit))));
+}
+
+/// Those that the statements mention, in that order.
+fn mentioned(statements: &mut [Stmt]) -> Vec<u32> {
+    let (mut seen, mut ids) = (FxHashSet::default(), Vec::new());
+    walk_exprs(statements, &mut |it| ids.extend(it.as_temporary().filter(|&it| seen.insert(it))));
+    ids
+}
+
+/// Gives each a name. Tells whether there are any.
+pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> bool {
+    let (function, span) = (writer.function, Span::NONE);
+    let mut ids = mentioned(statements);
+    let is_renamed = |it: Variable| {
+        function.variable(it).pinned
+            && *writer.names.variables[it.index()] != *function.variable_name(it)
+    };
+    let renamed: Vec<_> =
+        function.variables().filter(|&it| writer.fallbacks.unfolds && is_renamed(it)).collect();
+    if ids.is_empty()
+        && renamed.is_empty()
+        && !function.variables().any(|it| function.is_captured(it))
+    {
+        return writer.helper_span.is_some();
+    }
+    let first = writer.temporaries.first;
+    let has_readers =
+        !writer.is_namespace() && FRAME_READERS.iter().any(|it| function.find_name(it).is_some());
+    let runtime = writer.temporaries.runtime();
+    ids.extend(runtime.as_temporary().filter(|it| !ids.contains(it)));
+    let names = choose_names(writer, &ids);
+    if has_readers {
+        hide_from_readers(writer, statements, &names, &renamed);
+    }
+    let name = |id: &u32| Expr::name(names[id].clone(), span);
+    let nothing = Expr::literal(Constant::None, span);
+    let needs_runtime = writer.helper_span.is_some() && !writer.is_namespace();
+    ids.retain(|&it| needs_runtime || Some(it) != runtime.as_temporary());
+    if writer.is_namespace() && !ids.is_empty() {
+        statements.push(StmtKind::Assign(ids.iter().map(name).collect(), nothing).at(span));
+        statements.push(StmtKind::Delete(ids.iter().map(name).collect()).at(span));
+    } else if needs_runtime {
+        // A traceback keeps its frames' variables alive, but CPython has emptied their stacks by then.
+        let handled = writer.sets_handled.then(|| writer.temporaries.handled());
+        let is_operand = |&&id: &&u32| {
+            writer.is_owning(id)
+                && (id >= first || function.value_variable(Value::from_u32(id)).is_none())
+        };
+        let targets: Vec<_> =
+            ids.iter().rev().filter(is_operand).map(name).chain(handled).collect();
+        if writer.sets_handled && !targets.is_empty() {
+            let body = vec![
+                StmtKind::Assign(targets, nothing).at(span),
+                StmtKind::Raise(None, None).at(span),
+            ];
+            let handlers = vec![Handler { class: None, name: None, body, span }];
+            *statements = vec![
+                StmtKind::Try(Box::new(Try {
+                    body: std::mem::take(statements),
+                    handlers,
+                    ..Try::default()
+                }))
+                .at(span),
+            ];
+        }
+        let alias = runtime.as_temporary().map(|it| names[&it].clone());
+        let import = Import {
+            from: Some(("anabranch".into(), 0)),
+            names: vec![("runtime".into(), alias)],
+            is_lazy: false,
+        };
+        // `eval` may be given builtins that cannot import.
+        if writer.mode != Mode::Returning || writer.unit.options.is_for_text {
+            statements.insert(0, StmtKind::Import(Box::new(import)).at(span));
+        }
+    }
+    walk_exprs(statements, &mut |expr| {
+        if let Some(id) = expr.as_temporary() {
+            *expr.kind = ExprKind::Name(names[&id].clone());
+        }
+    });
+    // A frame without variables of its own shows only the namespace.
+    if writer.mode == Mode::Returning {
+        ids.sort_by_key(|&it| Some(it) != runtime.as_temporary());
+        writer.temporaries.nonlocal_names = ids.iter().map(|it| names[it].clone()).collect();
+    }
+    !ids.is_empty() || writer.helper_span.is_some()
+}
+
+fn choose_names(writer: &Writer<'_>, ids: &[u32]) -> FxHashMap<u32, Id> {
+    let (function, temporaries) = (writer.function, &writer.temporaries);
+    let mut taken: FxHashSet<Id> = writer.names.variables.iter().cloned().collect();
+    let mut counts: FxHashMap<&str, u32> = FxHashMap::default();
+    let choose = |&id: &u32| {
+        let variable = Some(id)
+            .filter(|&it| it < temporaries.first)
+            .and_then(|it| writer.variable_behind(Value::from_u32(it)));
+        let own = variable
+            .map(|it| function.variable_name(it))
+            .filter(|it| is_identifier(it) && !it.starts_with("__"));
+        let stem = own.unwrap_or_else(|| {
+            id.checked_sub(temporaries.first).map_or("_t", |it| temporaries.stems[it as usize])
+        });
+        // A value may have its variable's very name, if nothing else stands for that.
+        if let Some(variable) = variable.filter(|&it| !writer.is_namespace() && writer.is_spare(it))
+            && counts.insert(stem, 1).is_none()
+        {
+            return (id, writer.names.variables[variable.index()].clone());
+        }
+        let count = counts.entry(stem).or_insert(u32::from(stem == "_t"));
+        loop {
+            let number = if *count == 0 {
+                String::new()
+            } else if stem == "_t" {
+                count.to_string()
+            } else {
+                format!("_{count}")
+            };
+            *count += 1;
+            let name: Id = if writer.is_namespace() {
+                format!("__{}{number}__", stem.trim_start_matches('_'))
+            } else {
+                format!("{stem}{number}")
+            }
+            .into();
+            if !writer.unit.has_name(&name) && taken.insert(name.clone()) {
+                return (id, name);
+            }
+        }
+    };
+    ids.iter().map(choose).collect()
+}
+
+/// Makes `locals()` and its like see the function's own variables, under their own names.
+fn hide_from_readers(
+    writer: &mut Writer<'_>,
+    statements: &mut [Stmt],
+    names: &FxHashMap<u32, Id>,
+    renamed: &[Variable],
+) {
+    let mut hidden: Vec<_> =
+        names.values().map(|it| [Constant::from(&**it), Constant::None]).collect();
+    let captured = writer.function.variables().filter(|&it| writer.function.is_captured(it));
+    hidden.extend(
+        captured.map(|it| [Constant::from(&*writer.names.variables[it.index()]), Constant::None]),
+    );
+    hidden.sort_by(|a, b| format!("{:?}", a[0]).cmp(&format!("{:?}", b[0])));
+    hidden.extend(renamed.iter().map(|&it| {
+        [&*writer.names.variables[it.index()], writer.function.variable_name(it)]
+            .map(Constant::from)
+    }));
+    let hidden = Constant::Tuple(hidden.into_iter().map(|it| Constant::Tuple(it.into())).collect());
+    walk_exprs(statements, &mut |expr| {
+        if let ExprKind::Call(callee, _) = &mut *expr.kind
+            && callee.as_name().is_some_and(|it| FRAME_READERS.contains(&&**it))
+        {
+            let arguments = vec![callee.clone(), Expr::literal(hidden.clone(), expr.span)];
+            *callee = writer.helper("reflect", expr.span).call(arguments);
+        }
+    });
+}

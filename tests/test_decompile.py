@@ -1,0 +1,180 @@
+"""`anabranch decompile`, `to_source` and `to_ast`."""
+
+import argparse
+import ast
+import asyncio.base_events
+import contextlib
+import dataclasses
+import marshal
+import py_compile
+import subprocess
+import sys
+import tarfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import anabranch
+import random_programs
+import same_code
+
+PLAIN = '''\
+"""A module."""
+import os.path
+from json import dumps as show, loads
+LIMIT: int = 10
+
+
+@register(1)
+class Cart(Base, metaclass=Meta):
+    def total(self, items, /, rate=2, *more, key: str = None, **rest) -> float:
+        global LIMIT
+        first, *others = items
+        for item in others:
+            if 0 < item.price <= LIMIT and not item.is_free:
+                continue
+            self.sum[item] += rate if item else first or -1
+            if (size := len(item)) == 3:
+                break
+        else:
+            LIMIT = f"{first!r:>{rate}} left"
+        return sum(x * size for x in {y: 1 for y in more if y})
+
+
+async def fetch(source):
+    while source.is_open:
+        try:
+            async with source as a, lock():
+                yield await a.read(*source, **source.options)
+        except (KeyError, OSError) as error:
+            raise Failed(source) from error
+        except Ignored as error:
+            pass
+        finally:
+            del source.buffer
+    assert source, "closed"
+
+
+def area(shape):
+    match shape:
+        case Circle(r) | Ring(r, 0):
+            show(lambda k=2: k * r)
+        case [1 | 2 as first, *rest] if rest:
+            show(first)
+        case {"side": side, **others}:
+            show(others)
+
+
+def gather(tasks):
+    try:
+        tasks.run()
+    except* ValueError as group:
+        show(group)
+    except* OSError:
+        raise
+'''
+
+
+@pytest.mark.parametrize("front", ["bytecode", "source"])
+def test_plain_python_comes_back_as_it_was_written(front):
+    if front == "source":
+        module = anabranch.parse(PLAIN, python_version=sys.version_info[:2])
+    else:
+        module = anabranch.lift(compile(PLAIN, "plain.py", "exec", dont_inherit=True))
+    assert module.to_source() == PLAIN
+    assert ast.unparse(module.to_ast()) == ast.unparse(ast.parse(PLAIN))
+
+
+@pytest.mark.parametrize("front", ["bytecode", "source"])
+@pytest.mark.parametrize(
+    "pattern", ["(0 as y) | (1 as y)", "(0 as y) | [y]", "[y] | (0 as y) | ((1 as y) | {0: y})"]
+)
+def test_alternatives_capture_their_own_parts(front, pattern):
+    text = f"def f(x):\n match x:\n  case {pattern}: return y\n  case [{pattern}, _]: return -y"
+    original = random_programs.load(text)
+    again = anabranch.rebuild(original, front=front)
+    for subject in (0, 1, 2, [3], {0: 4}, [1, 0], [[5], 0], [{0: 6}, 0]):
+        assert again(subject) == original(subject)
+
+
+@pytest.mark.parametrize(
+    "module", [argparse, asyncio.base_events, contextlib, dataclasses, tarfile]
+)
+def test_a_library_module_compiles_to_nearly_the_same_code(module):
+    original = compile(Path(module.__file__).read_bytes(), "module.py", "exec", dont_inherit=True)
+    text = anabranch.lift(original).to_source()
+    verdicts = same_code.compare(original, compile(text, "again.py", "exec", dont_inherit=True))
+    assert "anabranch" not in text
+    assert sum(verdicts.values()) >= 0.95 * len(verdicts)
+
+
+def test_the_comparison_notices_a_difference():
+    one, other = (compile(f"def f(): return {it}", "", "exec") for it in ("1", "1.0"))
+    assert same_code.compare(one, other) == {"<module>": True, "<module>.f#1": False}
+
+
+@pytest.mark.parametrize("passes", [None, "cleanup,ssa,constants", "numeric"])
+def test_a_rebuilt_function_is_an_ordinary_one(passes):
+    def repeat(n):
+        text = ""
+        for _ in range(n):
+            text += "x"
+        return text
+
+    rebuilt = anabranch.rebuild(repeat, passes=passes)
+    assert marshal.loads(marshal.dumps(rebuilt.__code__)) == rebuilt.__code__
+    # Only this form lets CPython extend the string where it lies.
+    assert 'text += "x"' in anabranch.lift(rebuilt).to_source()
+    assert rebuilt(3) == "xxx"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-m", "anabranch", "decompile", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/cart.py").write_text(PLAIN)
+    py_compile.compile(tmp_path / "shop/cart.py", tmp_path / "cart.pyc", doraise=True)
+    return run
+
+
+def test_a_file_or_one_function_is_printed(run):
+    assert run("cart.pyc").stdout == PLAIN
+    method = textwrap.dedent(PLAIN[PLAIN.index("    def total") : PLAIN.index("\n\nasync def")])
+    result = run("cart.pyc::Cart.total")
+    assert (result.stdout, result.stderr, result.returncode) == (method, "", 0)
+
+
+def test_a_folder_is_written_and_nothing_is_overwritten_unasked(run, tmp_path):
+    source = tmp_path / "shop/cart.py"
+    py_compile.compile(source, doraise=True)
+    assert run("shop", "-o", "out").stdout == "1 file written\n"
+    assert (tmp_path / "out/cart.py").read_text() == PLAIN
+    source.write_text("# mine\n")
+    refused = run("shop", "-o", "shop")
+    assert (refused.returncode, source.read_text()) == (2, "# mine\n")
+    assert "the file exists: `--force` replaces it" in refused.stderr
+    assert run("shop", "-o", "shop", "--force").returncode == 0
+    assert source.read_text() == PLAIN
+    assert "a folder needs `-o FOLDER`" in run("shop").stderr
+
+
+def test_what_python_cannot_say_is_an_error_and_the_rest_is_printed(run, tmp_path):
+    compiled = tmp_path / "cart.pyc"
+    compiled.write_bytes(compiled.read_bytes().replace(b"is_open", b"x;\nexit"))
+    result = run("cart.pyc")
+    assert result.returncode == 2
+    assert "cart.pyc: `fetch`, line 24: " in result.stderr
+    assert '(source, "x;\\nexit")' in result.stdout
+    assert result.stdout.endswith(PLAIN[PLAIN.index("def area") :])
+
+
+def test_a_damaged_file_is_named(run, tmp_path):
+    compiled = tmp_path / "cart.pyc"
+    compiled.write_bytes(compiled.read_bytes()[:100])
+    result = run("cart.pyc")
+    assert (result.stdout, result.returncode) == ("", 2)
+    assert result.stderr.startswith("error: cart.pyc: ")
