@@ -43,7 +43,7 @@ pub(crate) fn is_in_doubt(lowered: &Lowered, finding: &Finding) -> bool {
             functions.any(|it| holds_it(it.info.span) || it.info.span.end_line + 1 == skipped.line)
         };
         match finding.rule {
-            Rule::UndefinedName => has_word(&[&finding.name]) || text.contains("import *"),
+            Rule::UndefinedName => may_bind(text, &finding.name) || text.contains("import *"),
             Rule::Unbound | Rule::PossiblyUnbound if skipped.column == 0 && !is_near() => {
                 has_word(&[&finding.name])
                     && !text.starts_with("def ")
@@ -62,5 +62,18 @@ pub(crate) fn is_in_doubt(lowered: &Lowered, finding: &Finding) -> bool {
                     && is_near()
             }
         }
+    })
+}
+
+/// Whether a text has a name anywhere but as an attribute, or before a call, a dot or a subscript.
+fn may_bind(text: &str, name: &str) -> bool {
+    let is_in_a_word = |it: char| it.is_alphanumeric() || it == '_';
+    text.match_indices(name).any(|(start, _)| {
+        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        let is_declared =
+            before.contains("import ") || ["def ", "class "].iter().any(|it| before.ends_with(it));
+        !before.ends_with(|it| is_in_a_word(it) || it == '.')
+            && !after.starts_with(is_in_a_word)
+            && (is_declared || !after.starts_with(['(', '.', '[']))
     })
 }

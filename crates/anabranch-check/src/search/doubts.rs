@@ -5,6 +5,7 @@ use anabranch_ir::{Block, EdgeKind, Function, Inst, Op, Role, Value};
 use smallvec::SmallVec;
 
 use super::Context;
+use crate::flow::Slot;
 use crate::flow::patterns::{method_call, positional, producer, spelled_name, tested_value};
 
 /// How many tests of a chain are compared with one another.
@@ -39,6 +40,7 @@ impl Context<'_, '_> {
                         next != test
                             && self.link_before(next) == Some(test)
                             && self.is_alternative(next)
+                            && !is_guard(function, next)
                     })
                 };
                 (has_no_else && !is_followed())
@@ -119,6 +121,38 @@ impl Context<'_, '_> {
             }) && is_from_a_call()
         };
         is_search || (skipped().next().is_some() && is_retry())
+    }
+
+    /// Whether a loop is the only place to assign a variable, and does so for the items that pass a
+    /// test. Some item is then expected to pass.
+    pub(super) fn picks_an_item_for(&self, next: Inst, slot: Slot) -> bool {
+        let (function, shape) = (self.function(), self.dominance());
+        let header = function.block_of(next);
+        let is_picked = |&store: &Inst| {
+            let block = function.block_of(store);
+            let is_plain_test = |test: Inst| {
+                function.op(test) == Op::Branch
+                    && function.origin(test).role != Role::Implicit
+                    && self.is_in(header, function.block_of(test))
+                    && !matches!(
+                        producer(function, function.operands(test)[0]),
+                        Some((Op::ExceptionMatches, _))
+                    )
+            };
+            self.is_in(header, block)
+                && !function.operands(store).is_empty()
+                && shape
+                    .tests_around(function, block)
+                    .take(MAX_LINKS)
+                    .any(|it| is_plain_test(it) && self.encloses(it, store))
+        };
+        let stores = self.aliases().writes(slot);
+        let mut earlier = stores
+            .iter()
+            .take(MAX_LINKS)
+            .filter(|&&it| it < next || self.is_in(header, function.block_of(it)))
+            .peekable();
+        earlier.peek().is_some() && earlier.all(is_picked)
     }
 
     /// Whether an earlier test of a chain is one of several that an `and` joins.
@@ -224,6 +258,12 @@ impl Context<'_, '_> {
             .any(|it| links[..it].iter().any(|&later| share_a_subject(function, links[it], later)));
         is_chain.then(|| function.block_of(links[links.len() - 1]))
     }
+}
+
+/// Whether a test is there to raise.
+fn is_guard(function: &Function, test: Inst) -> bool {
+    let arm = function.edges(function.block_of(test))[0].target;
+    function.terminator(arm).is_some_and(|it| function.op(it) == Op::Raise)
 }
 
 fn share_a_subject(function: &Function, a: Inst, b: Inst) -> bool {

@@ -44,6 +44,9 @@ pub(crate) fn sounds_final(function: &Function, call: Inst) -> bool {
         || name.starts_with("execv")
         || name.starts_with("execl")
         || (name == "error" && is_parser())
+        || (matches!(name, "assume" | "assert_" | "assertTrue")
+            && function.operands(call).get(1).and_then(|&it| function.constant_of(it))
+                == Some(&Constant::Bool(false)))
 }
 
 /// Whether a call or an `await` is worth asking about before any path goes through it.
@@ -311,6 +314,11 @@ impl Context<'_, '_> {
     fn is_in_last_statement(&self, inst: Inst) -> bool {
         let Some((scope, inst)) = self.body.origin(inst) else { return true };
         let function = self.resolver.scopes.function(scope);
+        // A later manager of the same statement comes before all of its body.
+        let own = function.statement_of(inst).map(|it| function.statement(it));
+        if own.is_some_and(|it| it.kind == StatementKind::With) {
+            return false;
+        }
         let around =
             std::iter::successors(function.statement_of(inst), |&it| function.statement(it).parent);
         let mut pairs = around.filter_map(|it| {

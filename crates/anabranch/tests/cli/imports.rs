@@ -92,3 +92,17 @@ fn checking_fewer_files_never_shows_more() {
     project.write("other.py", "from p.a import _pick\n_pick(2)\n");
     assert_eq!([project.found("", "name"), project.found("p/a.py", "name")], ["y", ""]);
 }
+
+#[test]
+fn a_name_for_type_checkers_may_be_planted_by_the_module_it_comes_from() {
+    let user = "import typing\nif typing.TYPE_CHECKING:\n    from .kinds import NULL\n\
+                def f():\n    return NULL\n";
+    let project = Project::with(&[
+        ("shop/__init__.py", ""),
+        ("shop/api.py", user),
+        ("shop/kinds.py", "NULL = 0\n"),
+    ]);
+    assert_eq!(project.found("shop/api.py", "level"), "error");
+    project.write("shop/kinds.py", "from . import api\napi.NULL = NULL = 0\n");
+    assert_eq!(project.found("--level hint shop/api.py", "level"), "hint");
+}

@@ -143,6 +143,14 @@ pub(super) fn examine(
             finding.doubt(all_the_same);
         }
     }
+    let source = |&store: &Inst| match producer(top, *top.operands(store).first()?)? {
+        (Op::ImportFrom(_), &[module]) => Some(module),
+        _ => None,
+    };
+    let sources = file.scopes.stores(ScopeId::TOP, name).iter().filter_map(source);
+    if at.is_none() && is_for_types && file.resolver.is_planted(name, sources) {
+        finding.doubt(Note::new(finding.span, "no other module has assigned it").unproven());
+    }
     if is_set_by_others {
         finding.doubt(Note::new(finding.span, "no earlier call has assigned it").unproven());
     }
@@ -157,6 +165,8 @@ fn may_be_skipped(file: &File, scope: ScopeId) -> bool {
         ["skip", "require", "needs", "disabled"]
             .iter()
             .any(|it| name.to_ascii_lowercase().contains(it))
+            // A project's own marks are there to deselect tests.
+            || name.split_once("mark.").is_some_and(|it| !it.1.starts_with("parametrize"))
     };
     let has_such_a_name =
         |it: &Function| (0..it.name_count()).any(|name| sounds_so(it.name(Name::from_index(name))));

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::term::{Head, Kind, Term};
 use super::{Conflict, Machine, Outcome};
+use crate::search::Condition;
 
 /// A loop over at most this many known items is followed round by round.
 const MAX_UNROLLED: usize = 12;
@@ -94,6 +95,7 @@ impl Machine<'_, '_, '_> {
                 !self.is_sure(iterable, 0, false)
             } else {
                 self.context.is_meant_to_be_left(self.inst, self.task.stakes)
+                    || matches!(self.task.goal.condition, Condition::Unbound(slot) if self.context.picks_an_item_for(self.inst, slot))
             };
         let extent = self.extent(iterable);
         let condition = match (round, extent, latest) {

@@ -139,6 +139,7 @@ impl<'a> Finder<'_, 'a> {
             {
                 self.handle(value, 0).into_iter().for_each(|_| self.add(inst, None));
             }
+            (Op::SetAttr(name), _) if function.name(name) == "__builtins__" => {}
             (Op::SetAttr(_) | Op::InPlace(_), [.., value] | [value, ..])
                 if is(*value, Handle::Dict) =>
             {
@@ -146,6 +147,25 @@ impl<'a> Finder<'_, 'a> {
             }
             _ => {}
         }
+    }
+
+    /// Whether a call is of a function of the file that only reads one of its arguments.
+    fn only_looks_at(&self, call: Inst, index: usize) -> bool {
+        let name = global_name(self.function, self.function.operands(call)[0]);
+        let Some(&[scope]) = name.map(|it| self.scopes.named(it)) else { return false };
+        let callee = self.scopes.function(scope);
+        let is_read = |load| {
+            self.scopes.users(scope).after(callee, load).is_some_and(|it| only_reads(callee, it))
+        };
+        positional(self.function, call).is_some()
+            && callee.parameters().get(index).is_some_and(|&it| {
+                callee.variable(it).storage == anabranch_ir::Storage::Local
+                    && callee.variable(it).parameter
+                        < Some(anabranch_ir::ParameterKind::VarPositional)
+                    && all_insts(callee)
+                        .filter(|&load| callee.op(load) == Op::Load(it))
+                        .all(is_read)
+            })
     }
 
     fn look_at_call(&mut self, call: Inst) {
@@ -182,6 +202,7 @@ impl<'a> Finder<'_, 'a> {
             self.add(call, second);
         } else if !only_reads(function, call) && function.op(call) != Op::CallSpread {
             let handed = arguments.iter().position(|&it| self.handle(it, 0).is_some());
+            let handed = handed.filter(|&index| !self.only_looks_at(call, index));
             let operand = handed.map(|index| index as u16 + 1);
             self.found.extend(operand.map(|_| Definer {
                 scope: self.scope,

@@ -9,6 +9,9 @@ use crate::summaries::{Def, Expr, ModuleId, Object, Objects, Trait, VersionPart,
 
 const BUILTINS: ModuleRef = ModuleRef::Library("builtins");
 
+/// How many of the packages around a file are asked about its globals.
+const MAX_PACKAGES: usize = 2;
+
 fn body(module: ModuleRef) -> Def {
     Def { module, scope: ScopeId::TOP }
 }
@@ -37,6 +40,21 @@ impl Resolver<'_> {
             library::exports(name).is_some_and(|mut all| all.any(|it| it == (member, true)))
         };
         self.head(body(module)).is(Trait::Everywhere) && member.is_none_or(has)
+    }
+
+    /// Whether a global may be planted from outside, as is done to break a circle of imports: by a
+    /// package around the file, or by one of these modules, which are values of the file's body.
+    pub(crate) fn is_planted(&self, name: &str, sources: impl Iterator<Item = Value>) -> bool {
+        let packages = (1..).map_while(|level| self.project.package(self.module, level));
+        let sources =
+            sources.flat_map(|it| self.objects(ScopeId::TOP, it)).filter_map(|it| match it {
+                Object::Module(ModuleRef::Project(id)) => Some(id),
+                _ => None,
+            });
+        let mut others = packages.take(MAX_PACKAGES).chain(sources).filter(|&it| it != self.module);
+        others.any(|it| {
+            self.has_fact(ModuleRef::Project(it), |facts| facts.assigned_attributes.contains(name))
+        })
     }
 
     /// Whether the files around this one can be seen.
