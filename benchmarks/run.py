@@ -9,6 +9,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "check",
+    "project",
     "scale",
     "lift",
     "graph",

@@ -7,8 +7,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::Builder;
 
-/// Address space only. With less, the source front end maps a new stack for most files.
-const WORKER_STACK: usize = 64 << 20;
+/// The address space that the workers' stacks share, and the least and the most for each. On a
+/// small stack the source front end has to read a file twice, to measure its depth.
+const ALL_STACKS: usize = 256 << 20;
+const STACK: (usize, usize) = (4 << 20, 128 << 20);
+
+/// Each thread takes address space for its heap and its stack, so there are never more.
+const MAX_THREADS: usize = 32;
 
 /// Results wait here for those of earlier items.
 struct Queue<T, D> {
@@ -19,7 +24,7 @@ struct Queue<T, D> {
 }
 
 /// Calls `deliver` with the result of `work` for each item in turn, until it asks to stop. Without
-/// a count of threads there is one for each core.
+/// a count of threads there is one for each core, up to 32.
 pub fn in_order<I: Sync, T: Send>(
     items: &[I],
     threads: Option<NonZeroUsize>,
@@ -41,8 +46,9 @@ pub fn in_order<I: Sync, T: Send>(
     };
     let threads = threads.or_else(|| std::thread::available_parallelism().ok());
     std::thread::scope(|scope| {
-        let spawn = || Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, worker).ok();
-        let wanted = threads.map_or(1, NonZeroUsize::get).min(items.len());
+        let wanted = threads.map_or(1, NonZeroUsize::get).min(items.len()).min(MAX_THREADS);
+        let stack = (ALL_STACKS / wanted.max(1)).clamp(STACK.0, STACK.1);
+        let spawn = || Builder::new().stack_size(stack).spawn_scoped(scope, worker).ok();
         // If the system has too few threads to give, those that there are do all the work.
         if (0..wanted).map_while(|_| spawn()).count() == 0 {
             worker();

@@ -21,6 +21,8 @@ use crate::{suppression, syntax_errors};
 const NOTEBOOK_BUILTINS: [&str; 8] =
     ["display", "get_ipython", "In", "Out", "_", "__", "___", "__IPYTHON__"];
 
+const LARGE_FILE_BYTES: u64 = 1 << 20;
+
 /// What stands in place of a file on disk.
 enum Unsaved {
     Bytes(Vec<u8>),
@@ -203,6 +205,10 @@ impl Workspace {
 
     /// Checks a file. A syntax error is a finding, and the rest of the file is still checked.
     pub fn check(&self, path: &Path) -> Result<Report, Error> {
+        // Very large files take turns, so that memory holds one of them at most.
+        static TURN: Mutex<()> = Mutex::new(());
+        let is_large = path.metadata().is_ok_and(|it| it.len() > LARGE_FILE_BYTES);
+        let _turn = is_large.then(|| TURN.lock());
         self.check_lowered(self.lower(path)?)
     }
 

@@ -9,5 +9,5 @@ use crate::call::detached;
 /// Runs the command line, whose first word is the program's name, and gives the exit status.
 #[pyfunction]
 pub(crate) fn _run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
-    detached(py, || anabranch::cli::run(arguments))
+    detached(py, || anabranch::cli::run(anabranch::cli::expand_wildcards(arguments)))
 }

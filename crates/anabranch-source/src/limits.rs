@@ -2,7 +2,10 @@
 //! [`ErrorKind::Limit`](crate::ErrorKind::Limit) error.
 
 /// Bytes in one file.
-pub const FILE_BYTES: usize = 64 << 20;
+pub const FILE_BYTES: usize = 16 << 20;
+
+/// Tokens in one file. Memory grows with these, by up to 3 KB for each.
+pub const TOKENS: usize = 1_000_000;
 
 /// Levels of nesting in one statement. Each open bracket or block is a level, and so is each
 /// operator of an unbroken chain such as `a + b + c` or `a.b.c`.

@@ -8,7 +8,7 @@ use ruff_python_parser::{Mode, lexer};
 use ruff_text_size::TextSize;
 
 use crate::error::Fault;
-use crate::limits;
+use crate::{limits, stack};
 
 /// The stack for a level that an operator or one bracket of a pair stands for.
 const STACK_PER_MARK: usize = 2 << 10;
@@ -21,13 +21,21 @@ pub(crate) fn stack_needed(text: &str) -> Result<usize, Fault> {
     // Most files have too little punctuation to break a limit, which saves lexing them twice.
     let (marks, words) = (count_punctuation(text), text.len() / SHORTEST_WORD);
     let braces = memchr::memchr_iter(b'{', text.as_bytes()).count();
-    if marks + words <= limits::NESTING && braces < limits::NESTED_STRINGS {
-        return Ok(marks * STACK_PER_MARK + words * STACK_PER_WORD);
+    let rough = marks * STACK_PER_MARK + words * STACK_PER_WORD;
+    if marks + words <= limits::NESTING
+        && braces < limits::NESTED_STRINGS
+        && stack::can_spare(rough)
+    {
+        return Ok(rough);
     }
     // Each block is indented further than the one around it.
     let blocks = (2 * text.len()).isqrt();
     match measure(text) {
-        Ok(levels) => Ok((levels + blocks) * 2 * STACK_PER_MARK),
+        Ok(Some(levels)) => Ok((levels + blocks) * 2 * STACK_PER_MARK),
+        Ok(None) => {
+            let message = format!("the file has more than {} tokens", limits::TOKENS);
+            Err(Fault::limit(TextSize::default(), message))
+        }
         Err(message) => Err(Fault::limit(first_offending_line(text), message)),
     }
 }
@@ -39,13 +47,14 @@ fn count_punctuation(text: &str) -> usize {
     text.as_bytes().chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
-/// The depth of the deepest statement, or the limit that is broken.
-fn measure(text: &str) -> Result<usize, String> {
+/// The depth of the deepest statement unless there are too many tokens, or the limit on nesting
+/// that is broken.
+fn measure(text: &str) -> Result<Option<usize>, String> {
     let mut lexer = lexer::lex(text, Mode::Module);
     let mut gauge = Gauge::default();
-    loop {
+    for _ in 0..=limits::TOKENS {
         match lexer.next_token() {
-            TokenKind::EndOfFile => return Ok(gauge.deepest),
+            TokenKind::EndOfFile => return Ok(Some(gauge.deepest)),
             kind => gauge.add(kind),
         }
         if gauge.deepest > limits::NESTING {
@@ -55,6 +64,7 @@ fn measure(text: &str) -> Result<usize, String> {
             return Err(format!("more than {} strings are nested", limits::NESTED_STRINGS));
         }
     }
+    Ok(None)
 }
 
 /// The lexer does not tell positions, but a prefix of the text fails only if it holds the culprit.

@@ -29,6 +29,11 @@ pub(crate) fn reserve<T>(bytes: usize, f: impl FnOnce() -> T) -> T {
     if has_less_than(HEADROOM + bytes) { stacker::grow(SEGMENT + bytes, f) } else { f() }
 }
 
+/// Whether [`reserve`] would map little or nothing, so that every thread can afford it at once.
+pub(crate) fn can_spare(bytes: usize) -> bool {
+    bytes <= 8 * SEGMENT || !has_less_than(HEADROOM + bytes)
+}
+
 #[inline]
 fn has_less_than(bytes: usize) -> bool {
     stacker::remaining_stack().is_none_or(|left| left < bytes)

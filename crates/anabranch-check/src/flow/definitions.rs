@@ -14,6 +14,8 @@ pub(crate) struct Definitions {
     children: Vec<Made>,
     /// The displays that get more items after they are made.
     extended: FxHashSet<Value>,
+    /// In the order of the signature.
+    pub(crate) parameters: Vec<Variable>,
     pub(crate) deleted_names: Vec<Name>,
     pub(crate) star_imports: Vec<Inst>,
 }
@@ -34,6 +36,7 @@ impl Definitions {
             variables: vec![SmallVec::new(); function.variable_count()],
             names: vec![SmallVec::new(); function.name_count()],
             children: vec![Made::default(); function.children().len()],
+            parameters: function.parameters(),
             ..Self::default()
         };
         for block in function.blocks() {

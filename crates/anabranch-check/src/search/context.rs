@@ -192,7 +192,7 @@ impl<'c, 'a> Context<'c, 'a> {
 
     /// The slot of the parameter at a place in the signature.
     pub(crate) fn parameter_slot(&self, index: usize) -> Option<Slot> {
-        self.resolver.scopes.function(self.body.scope).parameters().get(index).map(|&it| it.into())
+        self.resolver.scopes.definitions(self.body.scope).parameters.get(index).map(|&it| it.into())
     }
 
     pub(crate) fn parameter_index(&self, slot: Slot) -> Option<usize> {
@@ -200,8 +200,8 @@ impl<'c, 'a> Context<'c, 'a> {
         self.function().variable(variable).parameter?;
         self.resolver
             .scopes
-            .function(self.body.scope)
-            .parameters()
+            .definitions(self.body.scope)
+            .parameters
             .iter()
             .position(|&it| it == variable)
     }

@@ -107,7 +107,9 @@ fn copies_of_finally_blocks_are_limited() {
 #[test]
 fn files_and_integers_are_limited() {
     let error = decode(&vec![0; limits::FILE_BYTES + 1]).unwrap_err();
-    assert_eq!(error.to_string(), "1:1: the file is larger than 64 MiB");
+    assert_eq!(error.to_string(), "1:1: the file is larger than 16 MiB");
+    let error = try_lower(15, &"a\n".repeat(limits::TOKENS / 2 + 1)).unwrap_err();
+    assert_eq!(error.to_string(), "1:1: the file has more than 1000000 tokens");
     let digits = "1".repeat(limits::DECIMAL_DIGITS + 1);
     assert_eq!(try_lower(15, &digits).unwrap_err().kind, ErrorKind::Limit);
     lowered(15, &format!("x = 0x{digits}"));

@@ -62,6 +62,17 @@ enum Command {
     },
 }
 
+/// The last arguments of this process, after a program's name, with the wildcards that Windows
+/// leaves to programs expanded. Any other list is given back as it is.
+pub fn expand_wildcards(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let own: Vec<_> = std::env::args_os().collect();
+    if let Some(rest) = arguments.get(1..).filter(|it| own.ends_with(it)) {
+        let skipped = own.len() - rest.len();
+        arguments.splice(1.., wild::args_os().skip(skipped));
+    }
+    arguments
+}
+
 /// Runs the command line, whose first word is the program's name, and gives the exit status.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let command = match Arguments::try_parse_from(arguments) {

@@ -37,14 +37,14 @@ fn a_bad_file_is_named_and_the_rest_are_checked() {
 fn a_file_past_the_limit_is_refused_unread() {
     let project = Project::with(&[]);
     std::fs::File::create(project.path("huge.py")).unwrap().set_len(1 << 36).unwrap();
-    project.run("check").assert_refused(&["huge.py: ", "64 MiB"]);
+    project.run("check").assert_refused(&["huge.py: ", "16 MiB"]);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn endless_input_and_a_full_disk_are_errors() {
     let project = Project::with(&[("a.py", FAULTY)]);
-    project.run("check /dev/zero").assert_refused(&["64 MiB"]);
+    project.run("check /dev/zero").assert_refused(&["16 MiB"]);
     let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
     let output = project.command("check").stdout(full).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
@@ -59,4 +59,16 @@ fn wrong_arguments_name_themselves() {
     project.run("check --python-version 3.7").assert_refused(&["3.7", "3.8 to 3.15"]);
     project.run("ir a.py --passes sas").assert_refused(&["sas", "out-of-ssa"]);
     project.run("explain F821").assert_refused(&["F821", "undefined-name"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn many_threads_fit_in_4_gb_of_address_space() {
+    let project = Project::with(&[]);
+    let long = "print((1, 2), [3, 4])\n".repeat(5000);
+    (0..128).for_each(|index| project.write(format!("m{index}.py"), &long));
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "ulimit -v 4000000 && \"$0\" check --threads 128"]);
+    let output = shell.arg(env!("CARGO_BIN_EXE_anabranch")).current_dir(project.path("")).output();
+    assert_eq!(output.unwrap().status.code(), Some(0));
 }

@@ -259,7 +259,13 @@ impl Survey<'_, '_> {
         let is_super = |it| matches!(producer(function, it), Some((Op::Call(_), &[callee, ..])) if global_name(function, callee) == Some("super"));
         let has_self = receiver.is_some_and(is_super) || function.op(inst).properties().suspends();
         let own = has_self
-            .then(|| function.parameters().first().map(|&it| Slot::from(it).into()))
+            .then(|| {
+                self.scopes
+                    .definitions(self.scope)
+                    .parameters
+                    .first()
+                    .map(|&it| Slot::from(it).into())
+            })
             .flatten();
         let given = function
             .operands(inst)

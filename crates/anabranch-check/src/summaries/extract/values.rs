@@ -161,16 +161,12 @@ impl<'r, 'a> Reader<'r, 'a> {
                 Expr::Outer(owner, function.variable_name(variable).into())
             }
             Some(_) => {
-                let is_parameter = function.variable(variable).parameter.is_some();
-                let parameter = is_parameter.then(|| {
-                    let kind =
-                        |it: Variable| function.variable(it).parameter.map(|kind| (kind, it));
-                    let earlier = function
-                        .variables()
-                        .filter_map(kind)
-                        .filter(|&it| Some(it) < kind(variable));
-                    Expr::Parameter(earlier.count() as u16)
-                });
+                let parameters = &scopes.definitions(self.scope).parameters;
+                let index = function
+                    .variable(variable)
+                    .parameter
+                    .and_then(|_| parameters.iter().position(|&it| it == variable));
+                let parameter = index.map(|it| Expr::Parameter(it as u16));
                 let stores = scopes.definitions(self.scope).of_variable(variable);
                 // Code between the assignment and the read may change a container.
                 without_contents(self.stored(stores.iter().copied(), parameter))
