@@ -26,9 +26,9 @@ impl Context<'_, '_> {
         let block = function.block_of(test);
         let target = function.edges(block).iter().find(|edge| edge.kind == exit)?.target;
         match (function.op(test), function.origin(test).role) {
-            (Op::Next | Op::AsyncNext, _) => (exit == EdgeKind::Done
-                && self.loop_of(block) == Some(block))
-            .then_some(Doubt::NoRounds(block)),
+            (Op::Next | Op::AsyncNext, _) => {
+                (exit == EdgeKind::Done).then_some(Doubt::NoRounds(block))
+            }
             (Op::Branch, Role::LoopTest) => {
                 self.loop_of(block).filter(|&it| !self.is_in(it, target)).map(Doubt::NoRounds)
             }
@@ -187,11 +187,26 @@ impl Context<'_, '_> {
         let is_after =
             shape.dominates(exit, block) && !shape.dominates(exit, function.block_of(test));
         match doubt {
-            Doubt::NoRounds(header) if self.is_in(header, block) => true,
+            // A `for` that always breaks is no loop of the graph.
+            Doubt::NoRounds(header)
+                if self.loop_of(header) == Some(header) && self.is_in(header, block) =>
+            {
+                true
+            }
             Doubt::NoRounds(start) | Doubt::NoMatch(start) => {
                 block != start && shape.dominates(start, block) && !is_after
             }
         }
+    }
+
+    /// Whether the test nearest around an instruction repeats another.
+    pub(super) fn is_under_a_copy_of(&self, test: Inst, inst: Inst) -> bool {
+        let function = self.function();
+        let nearest = self.dominance().tests_around(function, function.block_of(inst)).next();
+        nearest.is_some_and(|it| {
+            function.op(it) == Op::Branch
+                && self.is_written_alike(function.operands(it)[0], function.operands(test)[0])
+        })
     }
 
     /// The test whose failure leads straight to this one.
@@ -236,7 +251,7 @@ impl Context<'_, '_> {
     }
 
     /// Whether a test is an `elif` or a `case`, or an `if` on the same subject as the one before.
-    fn is_alternative(&self, test: Inst) -> bool {
+    pub(super) fn is_alternative(&self, test: Inst) -> bool {
         self.link_before(test).is_some_and(|before| share_a_subject(self.function(), before, test))
     }
 

@@ -154,10 +154,38 @@ impl Context<'_, '_> {
     pub(super) fn presumed_exit(&self, block: Block) -> Option<(usize, Inst)> {
         let function = self.function();
         self.flow.cfg.insts(function, block).iter().copied().enumerate().find(|&(_, inst)| {
-            awaited_call(function, inst).is_some_and(|call| sounds_final(function, call))
+            awaited_call(function, inst)
+                .is_some_and(|call| sounds_final(function, call) || self.is_a_last_check(call))
                 && self.users().is_call_statement(function, inst)
-                && self.returns(inst) == Answer::Unknown
+                && match self.returns(inst) {
+                    Answer::Unknown => true,
+                    answer => answer == Answer::Yes && self.is_a_last_check(inst),
+                }
         })
+    }
+
+    /// Whether a call that sounds like a check is all that the `else` of a chain of tests does.
+    fn is_a_last_check(&self, call: Inst) -> bool {
+        let (function, shape) = (self.function(), self.dominance());
+        let (block, name) =
+            (function.block_of(call), spelled_name(function, function.operands(call)[0]));
+        let is_else = || match *shape.graph.predecessors(shape.node(block)) {
+            [from] => function.terminator(shape.block(from)).is_some_and(|it| {
+                function.op(it) == Op::Branch
+                    && function.edges(shape.block(from))[1].target == block
+                    && self.is_alternative(it)
+            }),
+            _ => false,
+        };
+        name.is_some_and(|it| {
+            ["check", "validate"].iter().any(|word| it.trim_start_matches('_').starts_with(word))
+        }) && function
+            .insts(block)
+            .iter()
+            .filter(|&&it| function.origin(it).starts_statement)
+            .count()
+            == 1
+            && is_else()
     }
 
     pub(super) fn likely_exits(&self, block: Block) -> Exits {

@@ -162,7 +162,7 @@ pub(super) fn examine(
 fn may_be_skipped(file: &File, scope: ScopeId) -> bool {
     let (scopes, top) = (file.scopes, file.scopes.function(ScopeId::TOP));
     let sounds_so = |name: &str| {
-        ["skip", "require", "needs", "disabled"]
+        ["skip", "require", "needs", "disabled", "check_version"]
             .iter()
             .any(|it| name.to_ascii_lowercase().contains(it))
             // A project's own marks are there to deselect tests.

@@ -125,6 +125,18 @@ impl Machine<'_, '_, '_> {
         }
     }
 
+    /// As [`Self::any`], but one test of the version if each of the conditions is.
+    fn on_any_of_the_versions(&mut self, conditions: &[Term]) -> Term {
+        let mut outcomes = [Versions::ALL, Versions::NONE];
+        for &condition in conditions.iter().filter(|&&it| it != Term::FALSE) {
+            let &Head::OnVersions([fails, holds]) = self.terms.head(condition) else {
+                return self.any(conditions);
+            };
+            outcomes = [outcomes[0].and(fails), outcomes[1].iter().chain(holds.iter()).collect()];
+        }
+        self.on_versions(outcomes)
+    }
+
     /// What is compared is taken not to change, unless a view of it is given.
     pub(super) fn compare(&mut self, operator: CompareOp, a: Term, b: Term) -> Term {
         if operator == CompareOp::NotEqual {
@@ -227,6 +239,13 @@ impl Machine<'_, '_, '_> {
         let is_listed = matches!(self.terms.head(view), Head::Sequence | Head::Members);
         if is_listed && self.terms.arguments(view).is_empty() {
             return Term::FALSE;
+        }
+        if matches!(self.terms.head(item), Head::Version(_))
+            && let Some(versions) = self.items(view)
+        {
+            let tests: SmallVec<[_; 8]> =
+                versions.iter().map(|&it| self.compare(CompareOp::Equal, item, it)).collect();
+            return self.on_any_of_the_versions(&tests);
         }
         match solver::constant_membership(self.terms, item, view) {
             Some(outcome) => Term::of_bool(outcome),

@@ -171,6 +171,10 @@ impl Machine<'_, '_, '_> {
     /// A value that a test has left open, if the subject is known to be one of a few.
     pub(super) fn leftover(&mut self, condition: Term) -> Option<Term> {
         let subject = solver::subject(self.terms, self.literal(condition, true).0);
+        // That a test is true or false says nothing of the cases that its author had in mind.
+        if *self.terms.head(self.literal(condition, true).0) == Head::Truth {
+            return None;
+        }
         let is_closed = |&(fact, holds): &Literal| {
             holds
                 && matches!(self.terms.head(fact), Head::In | Head::OneOf)

@@ -154,8 +154,10 @@ pub(super) fn attributes(scopes: &Scopes, class: ScopeId) -> Attributes {
 
 /// Whether a body does no more than give a constant or refuse to run.
 fn is_placeholder(function: &Function) -> bool {
-    let is_refusal =
-        function.block_count() == 1 && function.find_name("NotImplementedError").is_some();
+    let is_refusal = function.block_count() == 1
+        && ["NotImplementedError", "AbstractMethodError"]
+            .iter()
+            .any(|it| function.find_name(it).is_some());
     is_refusal
         || all_insts(function).all(|inst| match function.op(inst) {
             Op::LoadGlobal(name) => function.name(name) == "NotImplemented",

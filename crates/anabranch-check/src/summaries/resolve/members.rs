@@ -383,7 +383,7 @@ impl Query<'_, '_> {
                 .any(|(owner, method)| {
                     method != frame.def
                         && owner != *class
-                        && self.resolver.query().is_subclass(owner, *class) == Answer::Yes
+                        && self.resolver.query().is_subclass(owner, *class) != Answer::No
                         && !self.is_as_final(frame.def, method)
                 })
     }

@@ -57,6 +57,10 @@ impl Resolver<'_> {
         })
     }
 
+    pub(crate) fn is_of_the_library(&self, def: Def) -> bool {
+        matches!(def.module, ModuleRef::Library(_))
+    }
+
     /// Whether the files around this one can be seen.
     pub(crate) fn is_in_project(&self) -> bool {
         self.module != ModuleId::NONE

@@ -1,7 +1,10 @@
 //! The rule `none-dereference`.
 
+mod doubts;
+
 use anabranch_ir::{EdgeKind, Inst, Op, Value};
 
+use self::doubts::{doubt_of_a_later_test, other_code_may_take_it};
 use super::callers;
 use super::file::Subject;
 use crate::flow::nullness::{Event, Kind, Nullness, Origin, for_each_dereference};
@@ -95,13 +98,23 @@ fn examine(
         (Some((witness, _, kind)), _) if is_always(kind) => {
             let level =
                 if matches!(kind, Kind::Test { .. }) { Level::Warning } else { Level::Error };
-            Some(finding(subject, at, value, level, true).shown_by(witness))
+            let mut finding = finding(subject, at, value, level, true).shown_by(witness);
+            if let Some(why) =
+                other_code_may_take_it(subject, at, value, path).filter(|_| level == Level::Error)
+            {
+                finding.doubt(Note::new(finding.span, why).unproven());
+            }
+            Some(finding)
         }
         (_, Some(test)) => {
             let witness = file.find(scope, &plain).ok()?;
             let mut finding =
                 finding(subject, at, value, witness.level, false).shown_by(witness.clone());
             finding.witness.push(Note::new(function.span(test), "this later test expects `None`"));
+            if let Some(why) = doubt_of_a_later_test(subject, before, value, path) {
+                finding.doubt(Note::new(finding.span, why).unproven());
+                return Some(finding);
+            }
             callers::settle(subject, &plain, &witness, &mut finding).then_some(finding)
         }
         (found, None) => {
