@@ -10,7 +10,7 @@ from measuring import ROOT, library_files, print_table
 
 import anabranch
 
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "helpers"))
 import shapes
 
 ANALYSES = ("live", "reaching", "maybe-defined", "must-defined", "maybe-undefined", "borrowed")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measuring import ANABRANCH, ROOT, print_table, race
 
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "helpers"))
 import pass_shapes
 import shapes
 import stress_shapes

@@ -14,7 +14,7 @@ from numba_scfg.core.datastructures.ast_transforms import AST2SCFG
 
 import anabranch
 
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "helpers"))
 import pass_shapes
 import shapes
 import stress_shapes

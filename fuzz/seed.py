@@ -1,6 +1,7 @@
 """Fills fuzz/corpus with small valid inputs: each definition of the bytecode tests' sample."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -66,6 +67,7 @@ def main() -> None:
         python = subprocess.check_output([FUZZ.parent / "scripts/python-for", version], text=True)
         command = [python.strip(), "-W", "ignore", "-c", COMPILE, sources, pycs, version]
         subprocess.run(command, check=True)
+    shutil.copytree(pycs, FUZZ / "corpus" / "decompile", dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

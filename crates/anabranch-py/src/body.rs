@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anabranch::ir;
 use pyo3::prelude::*;
@@ -10,7 +10,6 @@ use pyo3::types::PyWeakrefReference;
 
 use crate::call::with_stack;
 use crate::errors::ArgumentError;
-use crate::function::Function;
 
 /// Two bodies are equal if their text is. Ids then mean the same in both.
 #[derive(Clone)]
@@ -71,16 +70,8 @@ impl Body {
         Err(ArgumentError::new_err(format!("the {what} is not part of this function, `{name}`")))
     }
 
-    /// A `Function` with this body, for a pickle to refer to.
-    pub(crate) fn function<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let pickled = || self.0.pickled.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = pickled().as_ref().and_then(|weak| weak.bind(py).upgrade()) {
-            return Ok(function);
-        }
-        let function = Bound::new(py, Function::of(self.clone()))?.into_any();
-        let weak = PyWeakrefReference::new(&function)?.unbind();
-        *pickled() = Some(weak);
-        Ok(function)
+    pub(crate) fn pickled(&self) -> MutexGuard<'_, Option<Py<PyWeakrefReference>>> {
+        self.0.pickled.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

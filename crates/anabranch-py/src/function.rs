@@ -12,9 +12,7 @@ use crate::body::Body;
 use crate::call::interruptible;
 use crate::constant::text_to_python;
 use crate::errors::{UnknownNameError, VerifyError};
-use crate::graph::Graph;
-use crate::handles::{Block, Variable};
-use crate::instruction::Instruction;
+use crate::handles::{Block, Instruction, Variable};
 use crate::live::Live;
 use crate::span::Span;
 
@@ -26,8 +24,8 @@ pub(crate) struct Function {
     /// The text of the whole file, if it was made from source. Comparing ignores it.
     pub(crate) source: Option<Arc<str>>,
     blocks: OnceLock<Py<PyTuple>>,
-    pub(crate) graph: OnceLock<Py<Graph>>,
-    pub(crate) graph_without_exceptions: OnceLock<Py<Graph>>,
+    pub(crate) graph: OnceLock<Py<PyAny>>,
+    pub(crate) graph_without_exceptions: OnceLock<Py<PyAny>>,
 }
 
 impl Function {

@@ -1,4 +1,5 @@
-//! `Block`, `Edge`, `Value` and `Variable`: each is an id, with the function that gives it meaning.
+//! `Block`, `Edge`, `Instruction`, `Value` and `Variable`: each is an id, with the function that
+//! gives it meaning.
 
 use anabranch::ir;
 use pyo3::IntoPyObjectExt;
@@ -7,7 +8,6 @@ use pyo3::types::PyTuple;
 
 use crate::body::Body;
 use crate::call::with_stack;
-use crate::instruction::Instruction;
 use crate::span::Span;
 
 /// Declares an immutable class that wraps an id of one function.
@@ -53,7 +53,13 @@ macro_rules! handle {
         }
     };
 }
-pub(crate) use handle;
+
+handle! {
+    /// An operation with its operands and results.
+    ///
+    /// In a `match`, the positional patterns are `op`, `operands` and `results`.
+    Instruction(ir::Inst), "instruction"
+}
 
 handle! {
     /// Instructions that run one after the other, and the edges out of the last.

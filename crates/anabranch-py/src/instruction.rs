@@ -1,4 +1,4 @@
-//! `Instruction`.
+//! The methods of `Instruction`.
 
 use std::sync::Arc;
 
@@ -8,19 +8,11 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::body::Body;
 use crate::call::with_stack;
 use crate::constant;
 use crate::function::Function;
-use crate::handles::{Block, Value, Variable, handle};
+use crate::handles::{Block, Instruction, Value, Variable};
 use crate::span::Span;
-
-handle! {
-    /// An operation with its operands and results.
-    ///
-    /// In a `match`, the positional patterns are `op`, `operands` and `results`.
-    Instruction(ir::Inst), "instruction"
-}
 
 impl Instruction {
     fn operation(&self) -> Op {

@@ -10,8 +10,7 @@ use pyo3::types::{PyFrozenSet, PyTuple};
 use crate::body::Body;
 use crate::call::interruptible;
 use crate::function::Function;
-use crate::handles::{Block, Edge, Value, Variable};
-use crate::instruction::Instruction;
+use crate::handles::{Block, Edge, Instruction, Value, Variable};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Lifetimes>()?;

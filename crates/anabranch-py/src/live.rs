@@ -9,7 +9,6 @@ use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 
 use crate::constant::from_python;
-use crate::function::Function;
 
 const HELPERS: &str = "anabranch._live";
 
@@ -63,6 +62,19 @@ impl Live {
 
     pub(crate) fn foreign_globals(&self, key: &str) -> Option<&Py<PyDict>> {
         self.foreign.iter().find(|it| *it.0 == *key).map(|it| &it.1)
+    }
+
+    pub(crate) fn cell(&self, name: &str) -> Option<&Py<PyAny>> {
+        self.captures.iter().find(|it| *it.name == *name).map(|it| &it.cell)
+    }
+
+    pub(crate) fn set_cells(&mut self, cells: Vec<(String, Py<PyAny>)>) {
+        let capture = |(name, cell): (String, Py<PyAny>)| Capture {
+            name: name.into(),
+            identity: cell.as_ptr().addr() + 1,
+            cell,
+        };
+        self.captures = cells.into_iter().map(capture).collect();
     }
 
     pub(crate) fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -143,11 +155,11 @@ impl Live {
     /// The IR of `child` for `host` to make. Its globals and its captured objects come along.
     pub(crate) fn adopt(
         &mut self,
-        child: &Bound<'_, Function>,
+        py: Python<'_>,
+        (child, live): (&Arc<ir::Function>, &Self),
         host: &ir::Function,
     ) -> PyResult<Arc<ir::Function>> {
-        let (py, mut ir) = (child.py(), Arc::clone(child.get().ir()));
-        let live = child.get().live.clone_ref(py);
+        let (mut ir, live) = (Arc::clone(child), live.clone_ref(py));
         let is_new = |it: &(Arc<str>, _)| self.foreign_globals(&it.0).is_none();
         self.foreign.append(&mut live.foreign.into_iter().filter(is_new).collect());
         if let Some(globals) =
@@ -179,87 +191,5 @@ impl Live {
             });
         }
         Ok(ir)
-    }
-}
-
-#[pymethods]
-impl Function {
-    #[getter]
-    fn _globals(&self) -> Option<&Py<PyDict>> {
-        self.live.globals.as_ref()
-    }
-
-    #[getter]
-    fn _function(&self) -> Option<&Py<PyAny>> {
-        self.live.function.as_ref()
-    }
-
-    #[getter]
-    fn _globals_key(&self) -> Option<&str> {
-        self.ir().info.globals.as_deref()
-    }
-
-    #[getter]
-    fn _has_lost_globals(&self) -> bool {
-        self.live.has_lost_globals
-    }
-
-    /// The cell of a captured variable.
-    fn _captured(&self, name: &str) -> Option<&Py<PyAny>> {
-        self.live.captures.iter().find(|it| *it.name == *name).map(|it| &it.cell)
-    }
-
-    #[getter]
-    fn _defaults(&self) -> Vec<(&str, &Py<PyAny>)> {
-        self.live.defaults.iter().map(|it| (&*it.0, &it.1)).collect()
-    }
-
-    fn _with_objects(
-        &self,
-        py: Python<'_>,
-        cells: Vec<(String, Py<PyAny>)>,
-        defaults: Vec<(String, Py<PyAny>)>,
-    ) -> Self {
-        let mut derived = self.derive(py, Arc::clone(self.ir()));
-        let capture = |(name, cell): (String, Py<PyAny>)| Capture {
-            name: name.into(),
-            identity: cell.as_ptr().addr() + 1,
-            cell,
-        };
-        (derived.live.captures, derived.live.defaults) =
-            (cells.into_iter().map(capture).collect(), defaults);
-        derived
-    }
-
-    fn _without_globals(&self, py: Python<'_>) -> Self {
-        let mut derived = self.derive(py, Arc::clone(self.ir()));
-        derived.live.has_lost_globals = true;
-        derived
-    }
-
-    fn _foreign_globals(&self, key: &str) -> Option<&Py<PyDict>> {
-        self.live.foreign_globals(key)
-    }
-
-    #[pyo3(signature = (globals, function = None))]
-    fn _with_live(&self, globals: Bound<'_, PyDict>, function: Option<Py<PyAny>>) -> Self {
-        let mut derived = self.derive(globals.py(), Arc::clone(self.ir()));
-        (derived.live.globals, derived.live.function) = (Some(globals.unbind()), function);
-        derived
-    }
-
-    /// This function with labels for its parameters and, under `return`, for its result.
-    fn _with_labels(&self, labels: Bound<'_, PyDict>) -> PyResult<Self> {
-        let mut function = ir::Function::clone(self.ir());
-        let label = |function: &mut ir::Function, name: &str| -> PyResult<_> {
-            let Some(text) = labels.get_item(name)? else { return Ok(None) };
-            Ok(Some(function.intern(&text.str()?.to_string_lossy())))
-        };
-        for parameter in function.parameters() {
-            let name = function.variable_name(parameter).to_owned();
-            function.variable_mut(parameter).label = label(&mut function, &name)?;
-        }
-        function.info.result_label = label(&mut function, "return")?;
-        Ok(self.derive(labels.py(), function))
     }
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use crate::call::interruptible;
 use crate::errors::{ArgumentError, UnknownNameError};
 use crate::function::Function;
-use crate::instruction::Instruction;
+use crate::handles::Instruction;
 
 #[pymethods]
 impl Function {

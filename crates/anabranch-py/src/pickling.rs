@@ -4,13 +4,12 @@
 use anabranch::ir;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyTuple, PyWeakrefReference};
 
 use crate::body::Body;
 use crate::errors::InputError;
 use crate::function::Function;
-use crate::handles::{Block, Edge, Value, Variable};
-use crate::instruction::Instruction;
+use crate::handles::{Block, Edge, Instruction, Value, Variable};
 
 type Reduced<'py> = PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)>;
 
@@ -41,6 +40,19 @@ impl Function {
                 Err(InputError::new_err(format!("`{}` has no {kind} {index}", body.info.qualname)))
             }
         }
+    }
+}
+
+impl Body {
+    /// A `Function` with this body, for a pickle to refer to.
+    pub(crate) fn function<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(function) = self.pickled().as_ref().and_then(|weak| weak.bind(py).upgrade()) {
+            return Ok(function);
+        }
+        let function = Bound::new(py, Function::of(self.clone()))?.into_any();
+        let weak = PyWeakrefReference::new(&function)?.unbind();
+        *self.pickled() = Some(weak);
+        Ok(function)
     }
 }
 

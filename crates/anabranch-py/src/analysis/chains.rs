@@ -7,8 +7,7 @@ use pyo3::types::{PyFrozenSet, PyTuple};
 use super::records::{self, frozenset};
 use crate::body::Body;
 use crate::errors::ArgumentError;
-use crate::handles::Block;
-use crate::instruction::Instruction;
+use crate::handles::{Block, Instruction};
 
 /// Links the definitions of one function to its uses, both ways.
 #[pyclass(frozen, module = "anabranch")]

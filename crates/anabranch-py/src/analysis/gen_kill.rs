@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyString};
 use super::choice;
 use super::facts::States;
 use crate::function::Function;
-use crate::instruction::Instruction;
+use crate::handles::Instruction;
 
 pub(super) fn solve(
     function: &Bound<'_, Function>,

@@ -5,15 +5,15 @@ use std::cell::OnceCell;
 use anabranch::ir::analysis::{self, Analysis, Direction};
 use anabranch::ir::{Block, Inst};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySet, PyString};
+use pyo3::types::PyString;
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::facts::States;
 use crate::body::Body;
 use crate::errors::ConvergenceError;
 use crate::function::Function;
-use crate::handles::Edge;
-use crate::instruction::Instruction;
+use crate::handles::{Edge, Instruction};
+use crate::lending::lend;
 
 type State<'py> = Bound<'py, PyAny>;
 
@@ -81,14 +81,6 @@ impl<'py> Lattice<'_, 'py> {
             Ok(())
         });
     }
-}
-
-/// The solver shares states, so the containers that people change by habit are copied.
-pub(crate) fn lend<'py>(state: &State<'py>) -> PyResult<State<'py>> {
-    let is_container = state.is_instance_of::<PySet>()
-        || state.is_instance_of::<PyDict>()
-        || state.is_instance_of::<PyList>();
-    if is_container { state.call_method0(intern!(state.py(), "copy")) } else { Ok(state.clone()) }
 }
 
 impl<'py> Analysis for Lattice<'_, 'py> {

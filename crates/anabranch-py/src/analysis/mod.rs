@@ -17,7 +17,6 @@ use pyo3::types::PyString;
 pub(crate) use self::chains::Chains;
 pub(crate) use self::facts::Facts;
 use self::facts::States;
-pub(crate) use self::lattice::lend;
 use crate::call::{guarded, interruptible};
 use crate::errors::{ArgumentError, UnknownNameError};
 use crate::function::Function;

@@ -9,8 +9,7 @@ use pyo3::types::{PyDict, PyFrozenSet, PyType};
 
 use crate::body::Body;
 use crate::errors::ArgumentError;
-use crate::handles::{Block, Value, Variable};
-use crate::instruction::Instruction;
+use crate::handles::{Block, Instruction, Value, Variable};
 use crate::span::Span;
 
 const RECORDS: &str = "anabranch._records";

@@ -134,7 +134,8 @@ impl Builder {
                 "{old:?} is not nested in this builder's function"
             )));
         };
-        let new = self.live.adopt(&new, self.editor.function())?;
+        let new =
+            self.live.adopt(new.py(), (new.get().ir(), &new.get().live), self.editor.function())?;
         guarded(|| self.editor.replace_child(ir::Child::from_index(index), new).map_err(refusal))
     }
 

@@ -53,7 +53,8 @@ pub(super) fn read(
             }
             ImmediateKind::Child => {
                 let child = next("a function")?.cast::<Function>()?;
-                let child = live.adopt(child, function)?;
+                let child =
+                    live.adopt(child.py(), (child.get().ir(), &child.get().live), function)?;
                 Immediate::Child(function.add_child(child))
             }
             ImmediateKind::Count => Immediate::Count(count(next("a count")?.extract()?)?),

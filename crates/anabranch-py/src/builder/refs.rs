@@ -9,8 +9,7 @@ use pyo3::types::PyTuple;
 use super::edits::wrong_type;
 use crate::errors::ArgumentError;
 use crate::function::Function;
-use crate::handles::{Block, Edge, Value, Variable};
-use crate::instruction::Instruction;
+use crate::handles::{Block, Edge, Instruction, Value, Variable};
 
 /// Tells one builder's references from another's, and knows the function that it started from.
 pub(super) struct Owner {

@@ -105,13 +105,13 @@ fn edge_parts(edge: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyTuple>> {
 impl Function {
     /// The control-flow graph. Its nodes are the blocks, and each edge's data is its `Edge`.
     #[getter]
-    fn graph(&self, py: Python<'_>) -> PyResult<Py<Graph>> {
+    fn graph(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         self.graph_of(py, &self.graph, |_| true)
     }
 
     /// The control-flow graph without `unwind` edges, in which handlers are dead nodes.
     #[getter]
-    fn graph_without_exceptions(&self, py: Python<'_>) -> PyResult<Py<Graph>> {
+    fn graph_without_exceptions(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         self.graph_of(py, &self.graph_without_exceptions, |kind| kind != ir::EdgeKind::Unwind)
     }
 }
@@ -120,9 +120,9 @@ impl Function {
     fn graph_of(
         &self,
         py: Python<'_>,
-        cache: &OnceLock<Py<Graph>>,
+        cache: &OnceLock<Py<PyAny>>,
         keep: fn(ir::EdgeKind) -> bool,
-    ) -> PyResult<Py<Graph>> {
+    ) -> PyResult<Py<PyAny>> {
         if let Some(graph) = cache.get() {
             return Ok(graph.clone_ref(py));
         }
@@ -139,7 +139,7 @@ impl Function {
         }
         let shape = engine::Graph::new(self.body.block_count(), ir::Block::ENTRY.as_u32(), ends)
             .map_err(graph_error)?;
-        let graph = Py::new(py, Graph::from_parts(shape, nodes, data))?;
+        let graph = Py::new(py, Graph::from_parts(shape, nodes, data))?.into_any();
         Ok(cache.get_or_init(|| graph).clone_ref(py))
     }
 }

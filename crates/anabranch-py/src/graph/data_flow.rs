@@ -10,9 +10,9 @@ use pyo3::types::PyMapping;
 use super::facts::{NodeFacts, States};
 use super::numbering::Numbering;
 use super::{Graph, graph_error};
-use crate::analysis::lend;
 use crate::call::guarded;
 use crate::errors::{ArgumentError, ConvergenceError};
+use crate::lending::lend;
 
 #[pymethods]
 impl Graph {

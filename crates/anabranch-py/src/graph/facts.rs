@@ -7,7 +7,7 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use super::Graph;
 use super::numbering::Numbering;
-use crate::analysis::lend;
+use crate::lending::lend;
 
 /// What holds on each side of each node of a graph, whichever way it flowed.
 #[pyclass(frozen, generic, module = "anabranch")]

@@ -20,8 +20,7 @@ use crate::call::{detached, guarded, interruptible};
 use crate::emit::{exact, for_compiler, for_text, into_function};
 use crate::errors::{ArgumentError, EmitError};
 use crate::function::Function;
-use crate::handles::Value;
-use crate::instruction::Instruction;
+use crate::handles::{Instruction, Value};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(statements::remove_exits, module)?)?;

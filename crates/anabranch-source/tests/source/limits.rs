@@ -119,7 +119,7 @@ fn files_and_integers_are_limited() {
 fn generated_shapes_give_ir_of_linear_size() {
     let script = "import sys; sys.path.append(sys.argv[1]); import shapes\n\
         for name in shapes.SHAPES: print(shapes.generate(name, int(sys.argv[2])), end='\\0')";
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests");
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/helpers");
     let sizes = |n| -> Vec<_> {
         let shapes = python::run(&["-B", "-c", script, folder, n]);
         shapes.split_terminator('\0').map(|text| size(&lowered(12, text))).collect()
