@@ -203,3 +203,29 @@ def test_text_fits_its_box(page, explore, tmp_path):
         page.goto((tmp_path / "a.svg").as_uri())
         assert page.locator(".node text").count() > 3
         assert page.evaluate(OVERFLOWING) == []
+
+
+@pytest.mark.parametrize("name", ["shop.py", "shop.pyc"])
+def test_regions_are_shown_as_python_that_runs(page, explore, name):
+    explore(SHOP, "total", name=name)
+    page.click("#views button:text-is('Regions')")
+    expect(page.locator("#graph")).to_be_hidden()
+    for _ in range(5):
+        namespace = {}
+        exec("\n".join(page.locator("#regions .row").all_text_contents()), namespace)
+        assert namespace["total"]([1, 5, 2], 3) == 3
+        press(page, "]")
+    page.click("#stages button:text-is('original')")
+    page.locator("#regions .row", has_text="result += item").click()
+    assert lines(page, "#ir .selected") == lines(page, "#regions .selected") == {5}
+
+
+def test_regions_show_what_passes_leave_and_no_nested_body(page, explore):
+    text = (
+        "def f():\n    debug = False\n    if debug:\n        log()\n    def g(): return 'inner'\n"
+    )
+    explore(text, "f?view=regions")
+    assert "log()" in page.text_content("#regions")
+    assert texts(page, "#regions .row")[-2:] == ["def g():", "..."]
+    page.click("#stages button:text-is('constants')")
+    assert "log()" not in page.text_content("#regions")

@@ -148,6 +148,39 @@ pub fn emit_tree(
 }
 
 impl Code {
+    /// The text, and for each of its lines the line of source that it comes from, or 0.
+    pub fn text_with_lines(&self) -> (String, Vec<u32>) {
+        let (text, origins) = text::module(&self.statements, self.version);
+        let origin_at = |start: usize| {
+            origins.binary_search_by_key(&start, |it| it.0).map_or(0, |at| origins[at].1)
+        };
+        let starts = text
+            .split_inclusive('\n')
+            .scan(0, |end, line| Some(std::mem::replace(end, *end + line.len())));
+        let lines = starts.map(origin_at).collect();
+        (text, lines)
+    }
+
+    /// Leaves `...` as the body of each `def` and `class` that is nested in the function.
+    pub fn omit_nested_bodies(&mut self) {
+        let is_own = matches!(self.shape, Shape::Definition | Shape::Returning);
+        let mut pending: Vec<_> = self.statements.iter_mut().map(|it| (it, is_own)).collect();
+        while let Some((statement, is_own)) = pending.pop() {
+            match statement {
+                Stmt { kind: StmtKind::Definition(definition), .. } => {
+                    if is_own {
+                        pending.extend(definition.body.iter_mut().map(|it| (it, false)));
+                    } else {
+                        definition.body = vec![
+                            syntax::Expr::literal(Constant::Ellipsis, Span::NONE).into_statement(),
+                        ];
+                    }
+                }
+                other => pending.extend(other.bodies().into_iter().flatten().map(|it| (it, false))),
+            }
+        }
+    }
+
     /// The `def` or `class` statement of a function that is nested in this code, if it has one.
     pub fn definition_of(&self, function: &Function) -> Option<Self> {
         let (info, mut pending) = (&function.info, Vec::from_iter(self.statements.iter().cloned()));
@@ -189,6 +222,6 @@ impl Problem {
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::module(&self.statements, self.version))
+        f.write_str(&text::module(&self.statements, self.version).0)
     }
 }

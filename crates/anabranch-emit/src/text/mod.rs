@@ -25,13 +25,18 @@ pub(crate) struct Printer {
     breaks_lines: bool,
     /// The quotes of the f-strings that are open, which before 3.12 nothing in them may use.
     open_quotes: Vec<&'static str>,
+    /// The line of source of the next line, or 0.
+    origin: u32,
+    /// That of each line so far, with where it starts.
+    origins: Vec<(usize, u32)>,
 }
 
 /// The text of a module's statements, in the syntax of `version`.
-pub(crate) fn module(body: &[Stmt], version: PythonVersion) -> String {
+/// It comes with the line of source that each statement and clause is from, by where it starts.
+pub(crate) fn module(body: &[Stmt], version: PythonVersion) -> (String, Vec<(usize, u32)>) {
     let mut printer = Printer { breaks_lines: true, ..Printer::new(version) };
     printer.statements(body, true);
-    printer.out
+    (printer.out, printer.origins)
 }
 
 pub(crate) fn expression(expr: &Expr, version: PythonVersion) -> String {
@@ -48,6 +53,8 @@ impl Printer {
             indent: 0,
             breaks_lines: false,
             open_quotes: Vec::new(),
+            origin: 0,
+            origins: Vec::new(),
         }
     }
 
@@ -56,6 +63,7 @@ impl Printer {
     }
 
     fn start_line(&mut self, text: &str) {
+        self.origins.push((self.out.len(), std::mem::take(&mut self.origin)));
         (0..self.indent).for_each(|_| self.out.push_str(INDENT));
         self.put(text);
     }
@@ -86,6 +94,7 @@ impl Printer {
             if index > 0 && (stands_apart(statement) || stands_apart(&body[index - 1])) {
                 self.put(if self.indent == 0 { "\n\n" } else { "\n" });
             }
+            self.origin = statement.span.line;
             match &statement.kind {
                 StmtKind::Expr(Expr { kind, .. }) if index == 0 && may_have_docstring => {
                     match &**kind {
@@ -119,6 +128,7 @@ impl Printer {
         match &statement.kind {
             StmtKind::If(branches, orelse) => {
                 for (index, (test, body)) in branches.iter().enumerate() {
+                    self.origin = test.span.line;
                     self.start_line(if index == 0 { "if " } else { "elif " });
                     self.expr(test, Level::Named);
                     self.suite(body, false);
@@ -142,6 +152,7 @@ impl Printer {
                 self.start_line("try");
                 self.suite(&it.body, false);
                 for handler in &it.handlers {
+                    self.origin = handler.class.as_ref().map_or(0, |it| it.span.line);
                     self.start_line(if it.is_star { "except*" } else { "except" });
                     self.optional(" ", handler.class.as_ref(), Level::Test);
                     self.optional(" as ", handler.name.as_ref(), Level::Test);

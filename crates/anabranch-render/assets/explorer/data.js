@@ -66,6 +66,14 @@ export function readListing(fn, stage) {
   return { error, rows: error ? [] : readRows(tables, listing), merges, notes };
 }
 
+/** A stage's regions, as rows of Python. */
+export function readRegions(fn, stage) {
+  const tables = tablesOf(fn);
+  const made = tables.main.stages[stage];
+  const { error, rows } = made.regions ?? made;
+  return { error, rows: error ? [] : readRows(tables, rows) };
+}
+
 /** One view of a stage: `{error}`, or its nodes, edges and loops and the node of each IR row. */
 export function readGraph(fn, stage, view) {
   const tables = tablesOf(fn);

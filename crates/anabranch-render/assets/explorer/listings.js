@@ -1,7 +1,7 @@
-// The source and the IR, as text.
+// The source, the IR and the regions, as text.
 
 import { BORDER } from "./camera.js";
-import { findings, metrics, sourceRows } from "./data.js";
+import { findings, metrics, readRegions, sourceRows } from "./data.js";
 import { button, byId, html, marked, replaceContent, scrollTo } from "./dom.js";
 import { fitColumns } from "./layout.js";
 import { markedNames, markedRows } from "./merges.js";
@@ -23,6 +23,7 @@ const NAME = /(?<![.\p{ID_Continue}])\p{ID_Continue}+/gu;
 const MARGIN = 10;
 
 let shownSource = [];
+let shownRegions = [];
 
 function indentOf(row) {
   return row.pieces[0]?.text.match(/^ */)[0].length ?? 0;
@@ -80,6 +81,24 @@ function fillIr() {
   fillListing(byId("ir"), rows, selectRow);
   if (error) byId("ir").append(html("p", { class: "message" }, error));
   byId("ir-count").textContent = error ? "" : `${rows.length} rows`;
+}
+
+function fillRegions() {
+  const isShown = state.view === "regions";
+  byId("regions").hidden = !isShown;
+  byId("graph-pane").classList.toggle("shows-regions", isShown);
+  const { error, rows = [] } = isShown ? readRegions(state.fn, state.stage) : {};
+  shownRegions = rows;
+  fillListing(byId("regions"), rows, (index) => selectLine(rows[index].line));
+  if (error) byId("regions").append(html("p", { class: "message" }, error));
+}
+
+function markRegions() {
+  const pane = byId("regions");
+  for (const [index, { line }] of shownRegions.entries()) {
+    pane.children[index].classList.toggle("selected", isSelected(line));
+  }
+  scrollTo(pane, pane.querySelector(".selected"));
 }
 
 /** Writes a row anew if it has, or had, more than its text. */
@@ -152,6 +171,8 @@ function markIr() {
 export function updateListings(changed) {
   if (changed.fn) fillSource();
   if (changed.listing) fillIr();
+  if (changed.graph) fillRegions();
   markSource();
   markIr();
+  markRegions();
 }

@@ -50,7 +50,7 @@ export function hasSource(fn = state.fn) {
 }
 
 export function viewsOf(fn) {
-  return [...(hasSource(fn) ? ["statements"] : []), "blocks", "dominators"];
+  return [...(hasSource(fn) ? ["statements"] : []), "blocks", "dominators", "regions"];
 }
 
 /** Whether the rows of the graph are lines of source, and not instructions. */
@@ -72,7 +72,9 @@ function update(changes) {
   if (fn) state.statementLines = statementFinder(state.fn);
   if (listing) state.listing = readListing(state.fn, state.stage);
   if (graph) {
-    state.graph = readGraph(state.fn, state.stage, state.view);
+    // Behind the regions, the first graph still answers for the selection.
+    const drawn = state.view === "regions" ? views[0] : state.view;
+    state.graph = readGraph(state.fn, state.stage, drawn);
     const isTree = state.view === "dominators";
     state.flow = isTree ? readGraph(state.fn, state.stage, views[0]) : state.graph;
   }
@@ -104,7 +106,7 @@ export function showView(view) {
 /** Opens a finding at one of its steps, by default the last, which is the finding itself. */
 export function showFinding(finding, step = findings[finding].steps.length - 1) {
   const { fn, line } = findings[finding].steps[step];
-  const view = state.view === "dominators" ? "statements" : state.view;
+  const view = ["dominators", "regions"].includes(state.view) ? "statements" : state.view;
   const place = fn === null ? {} : { ...NOTHING_PICKED, fn, line };
   update({ ...place, view, finding, step });
 }

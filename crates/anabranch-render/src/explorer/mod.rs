@@ -9,6 +9,7 @@ mod findings;
 mod function;
 mod listing;
 mod page;
+mod regions;
 mod report;
 mod stages;
 mod tables;

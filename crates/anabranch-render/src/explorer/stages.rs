@@ -7,6 +7,7 @@ use anabranch_ir::Function;
 use serde::Serialize;
 
 use super::listing::{Listing, Merge};
+use super::regions;
 use super::tables::Tables;
 use crate::drawing::Drawing;
 use crate::layout::Layouts;
@@ -36,6 +37,7 @@ pub(super) enum Stage {
         blocks: Panel,
         /// Of the statements, or else of the blocks.
         dominators: Panel,
+        regions: Panel,
     },
     Refused {
         error: String,
@@ -50,6 +52,9 @@ pub(super) enum Panel {
     Drawn {
         drawing: usize,
         node_of_row: usize,
+    },
+    Written {
+        rows: [usize; 2],
     },
     Refused {
         error: String,
@@ -85,6 +90,10 @@ impl Writer {
         let blocks = panel(&pictures.blocks, false);
         let dominators =
             panel(&pictures.statements.unwrap_or(pictures.blocks).dominators(), has_source);
+        let regions = match regions::rows(function) {
+            Ok(rows) => Panel::Written { rows: self.tables.rows(&rows) },
+            Err(error) => Panel::Refused { error: printable(&error) },
+        };
         let merges = listing.merges();
         Stage::Made {
             listing: self.tables.rows(&listing.rows),
@@ -93,6 +102,7 @@ impl Writer {
             statements,
             blocks,
             dominators,
+            regions,
         }
     }
 
