@@ -187,6 +187,12 @@ def test_calls_within_callees_nested_functions_and_arguments_are_followed(inline
     assert list(inlined(m.f, 1)([1, 2])) == [3, 4]
 
 
+def test_a_callee_that_may_be_none_is_not_resolved():
+    m = module("def g(): return 1\ndef f(c): return (g if c else None)()")
+    function = anabranch.lift(m.f).transform("ssa,out-of-ssa")
+    assert function.inline() == function
+
+
 def test_recursion_is_left_alone():
     m = module("""
         def fact(n): return n * fact(n - 1) if n else 1

@@ -43,10 +43,11 @@ class _Site:
     def __init__(self, function: Function, written: set[str | None]) -> None:
         self.function, self.written = function, written
         stores: dict[Variable, list[Value]] = {}
+        cleared = {it.variable for it in function.instructions if it.op == "clear"}
         self.uses: Counter[Value] = Counter()
         for it in function.instructions:
             self.uses.update(it.operands)
-            if it.op in ("store", "restore") and it.variable:
+            if it.op in ("store", "restore") and it.variable and not _ends_a_call(it, cleared):
                 stores.setdefault(it.variable, []).extend(it.operands)
         self.uses.update(it for block in function.blocks for e in block.edges for it in e.arguments)
         self.copies = {
@@ -183,6 +184,13 @@ def _argument(builder: Builder, parameter: Variable, given: Any) -> Value | Valu
     if parameter.parameter == "var_keyword":
         return builder.value("dict", *(value(it) for pair in given.items() for it in pair))
     return value(given)
+
+
+def _ends_a_call(store: Instruction, cleared: set[Variable | None]) -> bool:
+    """Whether it empties a variable of inlined code. The slots of `out-of-ssa` are `cleared`."""
+    is_none = getattr(store.operands[0].definition, "constant", ...) is None
+    is_hidden = store.variable is not None and store.variable.visibility == "hidden"
+    return is_none and is_hidden and store.role == "implicit" and store.variable not in cleared
 
 
 def _unbound(callee: object) -> FunctionType | None:

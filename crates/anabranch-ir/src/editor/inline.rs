@@ -16,6 +16,7 @@ use crate::function::{Edge, Function};
 use crate::ids::{Block, Inst, Value, Variable};
 use crate::info::{Execution, FunctionKind, Storage, VariableInfo, Visibility};
 use crate::origin::Role;
+use crate::passes::Pass;
 use crate::syntax::{EdgeKind, Op};
 
 /// What an inlined function reaches besides its arguments, in terms of the function that takes it.
@@ -146,6 +147,18 @@ fn declare(host: &mut Function, callee: &Function, cells: &[Variable]) -> Vec<Va
     callee.variables.values().map(declare).collect()
 }
 
+/// By variable: some code may find it unbound. `ssa` leaves a check just there.
+fn read_while_unbound(function: &Function) -> Vec<bool> {
+    let mut settled = function.clone();
+    let mut doubtful = vec![Pass::Ssa.run(&mut settled).is_err(); function.variable_count()];
+    let checks =
+        settled.all_insts().map(|it| settled.op(it)).filter(|it| !matches!(it, Op::Argument(_)));
+    let peeks =
+        function.all_insts().map(|it| function.op(it)).filter(|it| matches!(it, Op::Peek(_)));
+    checks.chain(peeks).filter_map(Op::variable).for_each(|it| doubtful[it.index()] = true);
+    doubtful
+}
+
 /// Which `push_handled` is the last one not yet undone.
 struct Handling {
     on_entry: Vec<Option<Inst>>,
@@ -217,8 +230,11 @@ impl Copier<'_> {
         self.builder.start_block(self.blocks[0]);
         // An exception that the host catches leaves the variables of an earlier call behind.
         let may_be_stale = self.site.is_some();
-        self.reset(|info| {
-            info.storage == Storage::Cell || may_be_stale && info.parameter.is_none()
+        let doubtful = read_while_unbound(callee);
+        self.reset(|variable, info| match info.storage {
+            Storage::Cell => Some(Op::NewCell as fn(_) -> _),
+            _ => (may_be_stale && doubtful[variable.index()] && info.parameter.is_none())
+                .then_some(Op::Clear),
         });
         for (parameter, &argument) in parameters.iter().zip(arguments) {
             self.builder.emit(Op::Store(self.variables[parameter.index()]), &[argument]);
@@ -229,16 +245,24 @@ impl Copier<'_> {
         // An inner push comes later, and its handler may be the first to need that of an outer one.
         Vec::from_iter(pushes).into_iter().rev().for_each(|push| self.write_cleanup(push));
         self.builder.position(Position::Start(self.rest)).expect("a block has a start");
-        self.reset(|_| true);
+        // `x = None` frees as `del x` does, and back ends such as Numba take it.
+        self.reset(|variable, info| match info.storage {
+            Storage::Cell => Some(Op::NewCell as fn(_) -> _),
+            _ => Some(if doubtful[variable.index()] { Op::Clear } else { Op::Store }),
+        });
     }
 
-    /// Empties those of the callee's own variables that `wanted` accepts.
-    fn reset(&mut self, wanted: impl Fn(&VariableInfo) -> bool) {
-        for (info, &variable) in self.callee.variables.values().zip(&self.variables) {
-            if info.storage != Storage::Free && wanted(info) {
-                let op = if info.storage == Storage::Cell { Op::NewCell } else { Op::Clear };
-                self.builder.with_role(Role::Implicit).emit(op(variable), &[]);
-            }
+    /// Empties each of the callee's own variables for which `how` gives an operation.
+    fn reset(&mut self, how: impl Fn(Variable, &VariableInfo) -> Option<fn(Variable) -> Op>) {
+        for (variable, info) in
+            self.callee.variables.iter().filter(|it| it.1.storage != Storage::Free)
+        {
+            let Some(op) = how(variable, info).map(|op| op(self.variables[variable.index()]))
+            else {
+                continue;
+            };
+            let nothing = matches!(op, Op::Store(_)).then(|| self.builder.constant(Constant::None));
+            self.builder.with_role(Role::Implicit).emit(op, nothing.as_slice());
         }
     }
 
