@@ -21,7 +21,7 @@ OFFLINE_CHROMIUM = [
 
 @pytest.fixture(scope="module")
 def browsers():
-    """Starts a browser on demand. Playwright runs an event loop, which other tests must not find."""
+    """Starts a browser on demand. Other tests must not find the event loop of Playwright."""
     started = {}
 
     def start(name):
