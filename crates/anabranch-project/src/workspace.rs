@@ -32,7 +32,8 @@ enum Unsaved {
 
 /// Checks files as parts of their project. It can be shared between threads.
 ///
-/// It reads each file, folder and configuration once. After a change on disk, call [`Workspace::reload`].
+/// It reads each file, folder and configuration once. After a change on disk, call
+/// [`Workspace::reload`].
 pub struct Workspace {
     roots: Vec<PathBuf>,
     options: Options,

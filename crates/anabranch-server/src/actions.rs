@@ -40,7 +40,14 @@ pub(crate) fn at(view: &View, text: usize, params: &TextParams) -> Value {
     entries.dedup_by_key(|it| (it.finding.span.line, it.finding.rule));
     let graph = function_at(view, start).filter(|_| only.is_none()).map(|function| {
         let title = format!("Open the graph of `{}`", function.info.qualname);
-        json!({"title": title, "command": {"title": title, "command": OPEN_GRAPH, "arguments": [{"textDocument": {"uri": uri}, "position": params.range.start}]}})
+        json!({
+            "title": title,
+            "command": {
+                "title": title,
+                "command": OPEN_GRAPH,
+                "arguments": [{"textDocument": {"uri": uri}, "position": params.range.start}],
+            },
+        })
     });
     entries.into_iter().map(|entry| silence(view, entry)).chain(graph).collect()
 }

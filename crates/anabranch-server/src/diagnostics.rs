@@ -45,7 +45,10 @@ pub(crate) fn of_entry(view: &View, Entry { finding, standing, .. }: &Entry) -> 
         "source": SOURCE,
         "message": finding.message,
         "tags": if is_dead { &[UNNECESSARY][..] } else { &[] },
-        "relatedInformation": notes.map(|(note, message)| json!({"location": view.location_of(note), "message": message})).collect::<Value>(),
+        "relatedInformation": notes.map(|(note, message)| json!({
+            "location": view.location_of(note),
+            "message": message,
+        })).collect::<Value>(),
     })
 }
 

@@ -52,7 +52,11 @@ pub fn serve(mut input: impl BufRead + Send + 'static, output: impl Write) -> io
             }
             continue;
         };
-        let is_cancelled = matches!(&event, Event::Message(request) if queue.iter().any(|it| matches!(it, Event::Message(it) if it.cancels(request))));
+        let is_cancelled = matches!(
+            &event,
+            Event::Message(request)
+                if queue.iter().any(|it| matches!(it, Event::Message(it) if it.cancels(request)))
+        );
         if let ControlFlow::Break(was_shut_down) = server.handle(event, is_cancelled)? {
             return Ok(was_shut_down);
         }

@@ -50,7 +50,10 @@ pub(crate) fn hover(view: &View, occurrence: &Occurrence) -> Value {
             "`".repeat(code.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         text += &format!("\n\n{fence}python\n{code}{fence}");
     }
-    json!({"contents": {"kind": "markdown", "value": text}, "range": view.location(occurrence.span).range})
+    json!({
+        "contents": {"kind": "markdown", "value": text},
+        "range": view.location(occurrence.span).range,
+    })
 }
 
 pub(crate) fn definition(view: &View, occurrence: &Occurrence) -> Value {

@@ -96,7 +96,13 @@ impl<W: Write> Server<W> {
                     .unwrap_or_else(|_| Err(Error::new(Code::Internal, INTERNAL_ERROR)));
                 match (id, result) {
                     (Some(id), result) => self.client.respond(id, result)?,
-                    (None, Err(error)) => self.client.notify("window/logMessage", json!({"type": ERROR_MESSAGE, "message": format!("{method}: {}", error.message)}))?,
+                    (None, Err(error)) => self.client.notify(
+                        "window/logMessage",
+                        json!({
+                            "type": ERROR_MESSAGE,
+                            "message": format!("{method}: {}", error.message),
+                        }),
+                    )?,
                     (None, Ok(_)) => {}
                 }
             }
@@ -116,7 +122,11 @@ impl<W: Write> Server<W> {
                 "positionEncoding": self.capabilities.encoding.name(),
                 "textDocumentSync": {"openClose": true, "change": 2, "save": true},
                 "notebookDocumentSync": {"notebookSelector": [{"cells": [{"language": "python"}]}]},
-                "diagnosticProvider": {"identifier": "anabranch", "interFileDependencies": true, "workspaceDiagnostics": false},
+                "diagnosticProvider": {
+                    "identifier": "anabranch",
+                    "interFileDependencies": true,
+                    "workspaceDiagnostics": false,
+                },
                 "hoverProvider": true,
                 "definitionProvider": true,
                 "documentHighlightProvider": true,
@@ -167,7 +177,11 @@ impl<W: Write> Server<W> {
         let encoding = self.capabilities.encoding;
         match method {
             "initialized" if self.capabilities.watches => {
-                let registration = json!({"id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": {"watchers": [{"globPattern": "**/*"}]}});
+                let registration = json!({
+                    "id": "files",
+                    "method": "workspace/didChangeWatchedFiles",
+                    "registerOptions": {"watchers": [{"globPattern": "**/*"}]},
+                });
                 self.client.request(
                     "client/registerCapability",
                     Some(json!({"registrations": [registration]})),

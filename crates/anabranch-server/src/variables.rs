@@ -16,7 +16,8 @@ pub(crate) struct Occurrence<'m> {
     pub(crate) name: &'m str,
     pub(crate) span: Span,
     pub(crate) access: Access,
-    /// For a read, the assignments that can reach it. For an assignment, the reads that it can reach.
+    /// For a read, the assignments that can reach it. For an assignment, the reads that it can
+    /// reach.
     pub(crate) linked: Vec<Span>,
     /// Some of those are in other functions, where the order of execution is not known.
     pub(crate) is_shared: bool,
@@ -126,7 +127,10 @@ pub(crate) fn at(module: &Function, point: (u32, u32)) -> Option<Occurrence<'_>>
         let chains = Chains::new(function);
         let is_written = |def: &Def| {
             matches!(def.kind, DefKind::Parameter | DefKind::Assignment)
-                && !matches!(def.site, Some(Point::Inst(it)) if function.origin(it).role == Role::Implicit)
+                && !matches!(
+                    def.site,
+                    Some(Point::Inst(it)) if function.origin(it).role == Role::Implicit
+                )
         };
         // A `finally` body has several copies, which all count.
         let copies = insts(function).filter(|&it| {

@@ -209,8 +209,8 @@ pub(crate) fn usual_exceptions(op: Op) -> &'static [&'static str] {
     }
 }
 
-/// The start and the stop of a slice without a step, each if it is a constant. A missing start is 0,
-/// and a missing stop the greatest number.
+/// The start and the stop of a slice without a step, each if it is a constant. A missing start is
+/// 0, and a missing stop the greatest number.
 pub(crate) fn slice_bounds(function: &Function, key: Value) -> Option<[Option<i64>; 2]> {
     let bounds = match (producer(function, key)?, function.constant_of(key)) {
         ((Op::Slice, &[start, stop]), _) => {

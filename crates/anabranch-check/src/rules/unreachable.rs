@@ -67,7 +67,8 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let is_skip = exit.and_then(|&it| file.scopes.text(function.span(it))).is_some_and(|it| {
             it.split('(').next().is_some_and(|it| it.contains("skip") || it.contains("xfail"))
         });
-        // Whoever uses a call's result expects the callee to be replaced, as a compiler's stubs are.
+        // Whoever uses a call's result expects the callee to be replaced, as a compiler's stubs
+        // are.
         let is_stub =
             exit.is_some_and(|&it| !file.scopes.users(scope).is_call_statement(function, it));
         finding.level = if is_skip || is_stub { Level::Hint } else { Level::Warning };

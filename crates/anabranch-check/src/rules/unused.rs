@@ -117,7 +117,8 @@ fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
     types.chain(evaluated).flat_map(annotations::words).chain(marked)
 }
 
-/// The variables that strings or switched-off code read, and those that hold an object until `= None`.
+/// The variables that strings or switched-off code read, and those that hold an object until `=
+/// None`.
 pub(super) fn excused_variables(subject: &Subject) -> FixedBitSet {
     let Subject { function, flow, .. } = *subject;
     let mut excused = FixedBitSet::with_capacity(function.variable_count());

@@ -478,8 +478,10 @@ fn spelling(function: &Function, inst: Inst, depth: u32) -> u64 {
 
 /// Whether an instruction fetches a method that changes a container, and does not call it at once.
 pub(super) fn is_kept_method(function: &Function, users: &Users, inst: Inst) -> bool {
-    matches!(function.op(inst), Op::GetAttr(name) if Resizing::of_method(function.name(name)).is_some())
-        && function.result(inst).is_some_and(|it| users.call_of(function, it).is_none())
+    matches!(
+        function.op(inst),
+        Op::GetAttr(name) if Resizing::of_method(function.name(name)).is_some()
+    ) && function.result(inst).is_some_and(|it| users.call_of(function, it).is_none())
 }
 
 fn with_key(sorted: &[(u32, Inst)], key: u32) -> impl Iterator<Item = Inst> {

@@ -182,7 +182,10 @@ impl Context<'_, '_> {
 
     pub(super) fn is_library_method(&self, call: Inst) -> bool {
         let callees = self.objects(self.function().operands(call)[0]);
-        matches!(&callees[..], [Object::Function(it)] if self.resolver.library_name(it.def).is_some())
+        matches!(
+            &callees[..],
+            [Object::Function(it)] if self.resolver.library_name(it.def).is_some()
+        )
     }
 
     /// The object before the dot of a call's callee.

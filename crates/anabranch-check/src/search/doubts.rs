@@ -291,7 +291,8 @@ fn share_a_subject(function: &Function, a: Inst, b: Inst) -> bool {
     })
 }
 
-/// Whether two variables are read that one assignment, just before, has given the parts of a result.
+/// Whether two variables are read that one assignment, just before, has given the parts of a
+/// result.
 fn are_unpacked_together(function: &Function, a: Value, b: Value) -> bool {
     const MAX_DISTANCE: usize = 16;
     let source = |value| {

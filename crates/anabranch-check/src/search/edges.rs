@@ -108,7 +108,11 @@ pub(super) fn possible_exits(resolver: &Resolver, body: &Body, block: Block) -> 
                     }
                     _ => (function.result(inst), None),
                 };
-                let is_dotted = matches!(op, Op::Import(name, _) if function.name(name).contains('.') && function.name(name) != "os.path");
+                let is_dotted = matches!(
+                    op,
+                    Op::Import(name, _)
+                        if function.name(name).contains('.') && function.name(name) != "os.path"
+                );
                 let is_plain =
                     function.operands(inst).get(1).and_then(|&it| function.constant_of(it))
                         == Some(&Constant::None);

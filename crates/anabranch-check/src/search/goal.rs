@@ -88,7 +88,7 @@ pub(crate) struct Witness {
     pub(crate) precondition: Vec<Literal>,
     /// The parameters on which its unproven steps depend.
     pub(crate) doubted: Vec<Slot>,
-    /// The last step that misses an assignment.
+    /// The first step that misses an assignment.
     pub(crate) cause: Option<Span>,
     pub(super) end: Span,
 }

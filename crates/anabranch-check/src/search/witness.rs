@@ -14,6 +14,8 @@ use crate::report::Note;
 
 const MAX_NOTES: usize = 6;
 
+const FIRST_ROUND: &str = "the loop starts its first round";
+
 /// How many of the tests around the goal are told.
 const NEAREST_TESTS: usize = 2;
 
@@ -109,7 +111,7 @@ pub(super) fn blocks(context: &Context, goal: &Goal, path: &Path) -> Vec<Block> 
     blocks
 }
 
-/// The decisions of a path that matter to its goal, and the last one that misses an assignment.
+/// The decisions of a path that matter to its goal, and the first one that misses an assignment.
 pub(super) fn tell(
     context: &Context,
     goal: &Goal,
@@ -159,8 +161,9 @@ pub(super) fn tell(
             teller.edge(last, &function.edges(step.block)[edge]);
         }
     }
+    let mut causes = teller.notes.iter().filter(|it| it.0 != Reason::LeadsToGoal).map(|it| &it.1);
     let cause =
-        teller.notes.iter().rfind(|(reason, _)| *reason != Reason::LeadsToGoal).map(|it| it.1.span);
+        causes.clone().find(|it| it.message != FIRST_ROUND).or(causes.next()).map(|it| it.span);
     let mut notes = shorten(teller.notes);
     if path.replay.is_none() {
         notes.push(Note::new(function.span(goal.at), GAVE_UP).unproven());
@@ -331,7 +334,7 @@ impl Teller<'_, '_, '_> {
             }
             (EdgeKind::Unwind, _) => format!("{} raises", self.quote(span, "this")),
             (EdgeKind::Item, _) if is_repeat => "the loop runs again".to_owned(),
-            (EdgeKind::Item, _) => "the loop starts its first round".to_owned(),
+            (EdgeKind::Item, _) => FIRST_ROUND.to_owned(),
             (EdgeKind::Done, _) if is_repeat => "the loop ends".to_owned(),
             (EdgeKind::Done, _) => "the loop runs zero times".to_owned(),
             (EdgeKind::True | EdgeKind::False, _) => self.outcome(last, kind == EdgeKind::True)?,

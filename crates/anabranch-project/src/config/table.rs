@@ -129,7 +129,8 @@ impl Table {
     }
 }
 
-/// The supported versions that `requires-python` allows. A fault in it is for other tools to report.
+/// The supported versions that `requires-python` allows. A fault in it is for other tools to
+/// report.
 pub(super) fn required_versions(text: &str) -> Option<Versions> {
     #[derive(Deserialize)]
     struct Pyproject {

@@ -56,7 +56,12 @@ pub(crate) fn cells_in_doubt(
             function.descendants().any(|nested| {
                 let is_it = |&variable: &Variable| nested.variable_name(variable) == name;
                 nested.free_variables().find(is_it).is_some_and(|cell| {
-                    has_changing_use(nested, |value| matches!(producer(nested, value), Some((Op::Load(it), _)) if it == cell))
+                    has_changing_use(nested, |value| {
+                        matches!(
+                            producer(nested, value),
+                            Some((Op::Load(it), _)) if it == cell
+                        )
+                    })
                 })
             })
         };

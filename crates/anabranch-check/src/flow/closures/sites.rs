@@ -327,7 +327,10 @@ fn leading_to(function: &Function, insts: &[Inst]) -> FixedBitSet {
 fn makes_closure(function: &Function, value: Value) -> bool {
     let is_function = |value| matches!(producer(function, value), Some((Op::MakeFunction(_), _)));
     is_function(value)
-        || matches!(producer(function, value), Some((Op::Call(_), &[callee, ..])) if is_function(callee))
+        || matches!(
+            producer(function, value),
+            Some((Op::Call(_), &[callee, ..])) if is_function(callee)
+        )
 }
 
 fn positional<'v>(function: &Function, op: Op, operands: &'v [Value]) -> &'v [Value] {

@@ -256,7 +256,12 @@ impl Survey<'_, '_> {
     /// Code that is given an object may assign its attributes. While a method waits, any may.
     fn list_disturbances(&mut self, inst: Inst) {
         let (function, receiver) = (self.function, method_call(self.function, inst).map(|it| it.0));
-        let is_super = |it| matches!(producer(function, it), Some((Op::Call(_), &[callee, ..])) if global_name(function, callee) == Some("super"));
+        let is_super = |it| {
+            matches!(
+                producer(function, it),
+                Some((Op::Call(_), &[callee, ..])) if global_name(function, callee) == Some("super")
+            )
+        };
         let has_self = receiver.is_some_and(is_super) || function.op(inst).properties().suspends();
         let own = has_self
             .then(|| {

@@ -51,7 +51,8 @@ pub(crate) fn for_each_dereference(
 }
 
 fn is_of_every_object(name: &str) -> bool {
-    const NAMES: &str = "bool class delattr dir doc eq format ge getattribute getstate gt hash init init_subclass le lt ne new \
+    const NAMES: &str = "bool class delattr dir doc eq format ge getattribute \
+        getstate gt hash init init_subclass le lt ne new \
         reduce reduce_ex repr setattr sizeof str subclasshook";
     name.strip_prefix("__")
         .and_then(|it| it.strip_suffix("__"))

@@ -42,7 +42,8 @@ pub(super) fn other_files(resolver: &Resolver, scope: ScopeId, extent: Extent) -
     files
 }
 
-/// The files being checked that call something by a function's name, and import it or what holds it.
+/// The files being checked that call something by a function's name, and import it or what holds
+/// it.
 pub(super) fn importers(resolver: &Resolver, scope: ScopeId) -> Vec<ModuleId> {
     let mut files = other_files(resolver, scope, Extent::Checked);
     let (module, qualname) =

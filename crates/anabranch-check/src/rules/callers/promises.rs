@@ -60,7 +60,8 @@ fn is_kept(file: &File, scope: ScopeId, goal: &Goal, open: &mut Vec<Def>) -> boo
         let mut in_file = |id| with_file(resolver, id, |callers, _| keeps_it(callers)).flatten();
         let own = (package.len() <= MAX_FILES).then_some(own)?;
         let count = package.iter().try_fold(own, |count, &id| Some(count + in_file(id)?))?;
-        // Callers outside the package only ever keep a finding, so checking fewer files cannot add one.
+        // Callers outside the package only ever keep a finding, so checking fewer files cannot add
+        // one.
         let outside = other_files(resolver, scope, Extent::Checked);
         outside
             .into_iter()

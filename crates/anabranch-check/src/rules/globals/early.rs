@@ -45,7 +45,11 @@ fn visit(
                     !matches!(caller.op(user), Op::StoreName(_) | Op::Store(_))
                 }))
     };
-    let is_on_a_module = matches!(producer(caller, callee), Some((Op::GetAttr(_), &[object])) if global_name(caller, object).is_some_and(|it| is_import(file, it)));
+    let is_on_a_module = matches!(
+        producer(caller, callee),
+        Some((Op::GetAttr(_), &[object]))
+            if global_name(caller, object).is_some_and(|it| is_import(file, it))
+    );
     if is_on_a_module
         || chain.len() == MAX_DEPTH
         || !spelled_name(caller, callee)

@@ -148,7 +148,12 @@ impl<'f, 'a> Namespace<'f, 'a> {
 
     /// Importing a module of a package binds its name in the package.
     pub(crate) fn is_submodule(&self, name: &str) -> bool {
-        let is_it = |inst| matches!(self.top.op(inst), Op::Import(path, _) if self.top.name(path).split('.').any(|it| it == name));
+        let is_it = |inst| {
+            matches!(
+                self.top.op(inst),
+                Op::Import(path, _) if self.top.name(path).split('.').any(|it| it == name)
+            )
+        };
         let is_relative = |inst| {
             self.top.constant_of(self.top.operands(inst)[0]).is_some_and(|level| level.is_true())
         };

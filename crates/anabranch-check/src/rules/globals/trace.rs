@@ -17,6 +17,10 @@ use crate::summaries::{Expr, Object};
 const MAX_DEPTH: usize = 3;
 const MAX_CALLS: usize = 12;
 
+/// The methods that run before the others of their class.
+const SET_UPS: [&str; 7] =
+    ["__init__", "__enter__", "connect", "_connect", "open", "setUp", "setup"];
+
 /// The search for a failure of one name, or with no name for any way to run.
 #[derive(Clone, Copy)]
 pub(super) struct Trace<'t, 's, 'f, 'a> {
@@ -138,13 +142,13 @@ impl Trace<'_, '_, '_, '_> {
         is_guarded
     }
 
-    /// Whether no instance of a method's class can be made while the name has no value.
+    /// Whether no instance of a method's class can be made ready while the name has no value.
     pub(super) fn is_guarded_by_constructor(self, method: ScopeId) -> bool {
         let scopes = self.file.scopes;
         let class = scopes.outwards(method).find_map(|it| scopes.class_of(it));
-        let mut constructors = scopes
-            .named("__init__")
+        let mut constructors = SET_UPS
             .iter()
+            .flat_map(|name| scopes.named(name))
             .filter(|&&it| class.is_some() && scopes.class_of(it) == class && it != method);
         constructors.any(|&constructor| {
             let function = scopes.function(constructor);

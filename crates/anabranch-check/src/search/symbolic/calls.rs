@@ -113,7 +113,12 @@ impl Machine<'_, '_, '_> {
         let result = match cases[..] {
             [(_, result)] if is_told => Some(self.expression(result)?),
             [(_, Expr::Display(Container::Tuple, Some(first))), ..] if is_told => {
-                let is_alike = |it: &(Term, &Expr)| matches!(it.1, Expr::Display(Container::Tuple, Some(items)) if items.len() == first.len());
+                let is_alike = |it: &(Term, &Expr)| {
+                    matches!(
+                        it.1,
+                        Expr::Display(Container::Tuple, Some(items)) if items.len() == first.len()
+                    )
+                };
                 let parts: SmallVec<[_; 4]> =
                     first.iter().map(|_| self.fresh(Kind::Unknown)).collect();
                 cases.iter().all(is_alike).then(|| self.terms.make(Head::Sequence, &parts))
@@ -308,8 +313,17 @@ impl Machine<'_, '_, '_> {
                     .arguments(object)
                     .first()
                     .filter(|_| matches!(self.terms.head(object), Head::State(..)));
-                key.is_some_and(|&key| matches!(*self.terms.head(key), Head::Attribute(word, _) if self.text(word) == &**name))
-                    || self.terms.kind(object) == Kind::Container && self.exposure.contains_key(&object) && self.function.find_name(name).is_some_and(|it| self.context.aliases().attribute_writes.contains_key(&it))
+                key.is_some_and(|&key| {
+                    matches!(
+                        *self.terms.head(key),
+                        Head::Attribute(word, _) if self.text(word) == &**name
+                    )
+                }) || self.terms.kind(object) == Kind::Container
+                    && self.exposure.contains_key(&object)
+                    && self
+                        .function
+                        .find_name(name)
+                        .is_some_and(|it| self.context.aliases().attribute_writes.contains_key(&it))
             }
             Target::Operand(_) | Target::Other => false,
         }

@@ -110,7 +110,10 @@ impl Machine<'_, '_, '_> {
         let (context, operands) = (self.context, self.function.operands(self.inst));
         let objects = self.function.result(self.inst).map(|result| context.objects(result));
         let kind = objects.map_or(Kind::Unknown, |objects| self.kind_of(&objects, false));
-        let is_method = matches!(&context.objects(operands[0])[0], crate::summaries::Object::Function(it) if it.has_receiver());
+        let is_method = matches!(
+            &context.objects(operands[0])[0],
+            crate::summaries::Object::Function(it) if it.has_receiver()
+        );
         let values = context
             .receiver(self.inst)
             .filter(|_| is_method)

@@ -95,7 +95,11 @@ impl Machine<'_, '_, '_> {
                 !self.is_sure(iterable, 0, false)
             } else {
                 self.context.is_meant_to_be_left(self.inst, self.task.stakes)
-                    || matches!(self.task.goal.condition, Condition::Unbound(slot) if self.context.picks_an_item_for(self.inst, slot))
+                    || matches!(
+                        self.task.goal.condition,
+                        Condition::Unbound(slot)
+                            if self.context.picks_an_item_for(self.inst, slot)
+                    )
             };
         let extent = self.extent(iterable);
         let condition = match (round, extent, latest) {

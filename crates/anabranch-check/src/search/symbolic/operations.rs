@@ -270,7 +270,8 @@ impl Machine<'_, '_, '_> {
             .any(|&stake| {
                 self.context.skips(doubt, self.inst, stake)
                     // An earlier chain that matches nothing would force a later copy to do so.
-                    || (matches!(doubt, Doubt::NoMatch(_)) && self.context.is_under_a_copy_of(self.inst, stake))
+                    || (matches!(doubt, Doubt::NoMatch(_))
+                        && self.context.is_under_a_copy_of(self.inst, stake))
             })
             .then_some(doubt)
     }

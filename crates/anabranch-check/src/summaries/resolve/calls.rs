@@ -48,7 +48,10 @@ impl Resolver<'_> {
             .decorators
             .iter()
             .fold(Expr::Function(scope), |it, with| with.clone().call([it]));
-        matches!(query.only(&applied, &around), Object::Function(it) if it.def == def && it.wrapping != Wrapping::Property)
+        matches!(
+            query.only(&applied, &around),
+            Object::Function(it) if it.def == def && it.wrapping != Wrapping::Property
+        )
     }
 }
 

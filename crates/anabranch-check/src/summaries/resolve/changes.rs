@@ -64,7 +64,10 @@ impl Resolver<'_> {
         let mut changes = Changes { raises: Some(Vec::new()), ..Changes::default() };
         let mut query = self.query();
         query.add_changes(&call, &caller, &mut Vec::new(), &mut changes);
-        changes.is_cached = matches!(&query.callees(&call, &caller)[..], [Object::Function(it)] if it.wrapping == Wrapping::Cached);
+        changes.is_cached = matches!(
+            &query.callees(&call, &caller)[..],
+            [Object::Function(it)] if it.wrapping == Wrapping::Cached
+        );
         changes
     }
 }

@@ -111,14 +111,29 @@ impl Query<'_, '_> {
         listed.or_else(|| {
             let applied = head.decorators.first()?.clone().call([Expr::Function(frame.def.scope)]);
             let Object::Function(wrapper) = self.only(&applied, &around) else { return None };
-            let inner = Arc::new(Frame { def: wrapper.def, outer: wrapper.outer.clone(), receiver: None, call: None });
+            let inner = Arc::new(Frame {
+                def: wrapper.def,
+                outer: wrapper.outer.clone(),
+                receiver: None,
+                call: None,
+            });
             let behaviour = self.resolver.behaviour(wrapper.def);
             let is_wrapped = |this: &mut Self, call: &Expr| {
-                matches!(call, Expr::Call(call) if matches!(this.only(&call.callee, &inner), Object::Function(it) if it.def == frame.def))
+                matches!(
+                    call,
+                    Expr::Call(call)
+                        if matches!(
+                            this.only(&call.callee, &inner),
+                            Object::Function(it) if it.def == frame.def
+                        )
+                )
             };
-            let calls: Vec<_> = behaviour.effects.calls.iter().filter(|it| is_wrapped(self, it)).collect();
+            let calls: Vec<_> =
+                behaviour.effects.calls.iter().filter(|it| is_wrapped(self, it)).collect();
             let [whole @ Expr::Call(call)] = calls[..] else { return None };
-            let Bound::Argument(argument) = call.bind(&head.parameters, index, false) else { return None };
+            let Bound::Argument(argument) = call.bind(&head.parameters, index, false) else {
+                return None;
+            };
             // The checks come before the call if it is the last thing that each way does.
             if !behaviour.outcomes.iter().all(|it| it.result == *whole) {
                 return None;
@@ -137,7 +152,12 @@ impl Query<'_, '_> {
     ) -> Option<Objects> {
         let Expr::Call(call) = decorator else { return None };
         let [names, rows] = call.positional() else { return None };
-        let is_mark = |this: &mut Self, callee, wanted: &str| matches!(this.only(callee, frame), Object::Foreign { path, .. } if &*path == wanted);
+        let is_mark = |this: &mut Self, callee, wanted: &str| {
+            matches!(
+                this.only(callee, frame),
+                Object::Foreign { path, .. } if &*path == wanted
+            )
+        };
         if !is_mark(self, &call.callee, "pytest.mark.parametrize")
             || call.keywords.iter().any(|it| &**it == "indirect")
         {

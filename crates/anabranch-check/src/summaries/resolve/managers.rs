@@ -32,7 +32,12 @@ impl Resolver<'_> {
                 false => self.query().swallows(&self.expr(scope, manager), &frame),
             }
         };
-        let is_stack = |it: &Object| matches!(*it, Object::Instance { class, .. } if self.class_is(class, Trait::Stack));
+        let is_stack = |it: &Object| {
+            matches!(
+                *it,
+                Object::Instance { class, .. } if self.class_is(class, Trait::Stack)
+            )
+        };
         let verdict = own(manager);
         if verdict != UNKNOWN || !self.objects(scope, manager).iter().all(is_stack) {
             return verdict;
@@ -50,8 +55,17 @@ impl Resolver<'_> {
             }
         });
         let is_handed_on = all_insts(function).any(|call| {
-            let is_entered = |it: &Expr| matches!(it, Expr::Attribute(of, name) if name.ends_with("enter__") && **of == self.expr(scope, manager));
-            let is_it = |&it: &Value| matches!(producer(function, it), Some((Op::Load(_), _))) && self.expr(scope, it).any(&mut |it| is_entered(it));
+            let is_entered = |it: &Expr| {
+                matches!(
+                    it,
+                    Expr::Attribute(of, name)
+                        if name.ends_with("enter__") && **of == self.expr(scope, manager)
+                )
+            };
+            let is_it = |&it: &Value| {
+                matches!(producer(function, it), Some((Op::Load(_), _)))
+                    && self.expr(scope, it).any(&mut |it| is_entered(it))
+            };
             positional(function, call).is_some_and(|arguments| arguments.iter().any(is_it))
         });
         stacked.chain(is_handed_on.then_some(UNKNOWN)).max().unwrap_or((Answer::No, false))

@@ -173,7 +173,11 @@ impl Query<'_, '_> {
         let effects = &behaviour.effects;
         let is_changed = |part: &Expr| {
             effects.resized.iter().any(|it| it.0 == *part)
-                || matches!(part, Expr::Attribute(_, name) if effects.assigned_attributes.iter().any(|it| it.1 == *name))
+                || matches!(
+                    part,
+                    Expr::Attribute(_, name)
+                        if effects.assigned_attributes.iter().any(|it| it.1 == *name)
+                )
         };
         for outcome in
             behaviour.outcomes.iter().filter(|it| self.is_possible(it, frame)).collect::<Vec<_>>()

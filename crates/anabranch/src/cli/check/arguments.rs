@@ -12,7 +12,8 @@ use crate::cli::explain::summary;
 use crate::cli::one_of;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("action").args(["update_baseline", "add_ignore", "show_files", "watch"]))]
+#[command(group = clap::ArgGroup::new("action")
+    .args(["update_baseline", "add_ignore", "show_files", "watch"]))]
 pub(in crate::cli) struct Arguments {
     /// Files, and folders to search. `-` is standard input [default: the current folder]
     #[arg(value_name = "PATH")]

@@ -16,7 +16,8 @@ pub(super) fn case(item: &Item<'_>) -> String {
     let details = format!("{}: {}{}", location(file, finding.span), finding.message, item.steps());
     let details: Vec<_> = details.split("\n  ").map(text).collect();
     format!(
-        "    <testcase name=\"{}\" classname=\"{path}\" file=\"{path}\" line=\"{}\" column=\"{}\">\n      \
+        "    <testcase name=\"{}\" classname=\"{path}\" file=\"{path}\" \
+         line=\"{}\" column=\"{}\">\n      \
          <failure type=\"{}\" message=\"{message}\">{}</failure>\n    </testcase>\n",
         finding.rule,
         place.line,
@@ -36,6 +37,7 @@ pub(super) fn document(cases: &str, count: usize) -> String {
     let totals =
         format!("name=\"anabranch\" tests=\"{}\" failures=\"{count}\" errors=\"0\"", count.max(1));
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  \
+         <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
     )
 }

@@ -21,7 +21,10 @@ pub(super) fn opening() -> String {
             "id": rule.name(),
             "shortDescription": message(summary(rule)),
             "fullDescription": message(&description(rule)),
-            "help": {"text": braces_doubled(rule.explanation()), "markdown": braces_doubled(rule.explanation())},
+            "help": {
+                "text": braces_doubled(rule.explanation()),
+                "markdown": braces_doubled(rule.explanation()),
+            },
         })
     });
     let tool = json!({"driver": {
@@ -79,7 +82,9 @@ pub(super) fn result(&Item { report, entry, finding }: &Item<'_>) -> String {
         "ruleIndex": Rule::ALL.iter().position(|&rule| rule == finding.rule),
         "level": if finding.level == Level::Hint { "note" } else { finding.level.name() },
         "message": here["message"],
-        "partialFingerprints": {"anabranch/v1": format!("{:016x}:{}", entry.fingerprint, entry.occurrence + 1)},
+        "partialFingerprints": {
+            "anabranch/v1": format!("{:016x}:{}", entry.fingerprint, entry.occurrence + 1),
+        },
         "locations": [here],
     });
     if !finding.witness.is_empty() {
