@@ -1,10 +1,12 @@
 """Long calls let other threads and Ctrl-C in, and deep input is safe on a small stack."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -95,3 +97,31 @@ def test_deep_input_on_a_small_stack(text, outcome):
     command = [sys.executable, "-c", ON_A_SMALL_STACK]
     result = subprocess.run(command, input=text, capture_output=True, text=True)
     assert (result.returncode, result.stdout.strip(), result.stderr) == (0, outcome, "")
+
+
+def test_many_threads_share_one_function():
+    """Without the GIL, which `scripts/check-free-threaded` arranges, they really run at once."""
+    text = "def f(items):\n    for item in items:\n        last = item\n    return last\n"
+    barrier, count = threading.Barrier(8), 20
+    shared = [anabranch.parse(text).find("f") for _ in range(count)]
+
+    def work(_):
+        results = []
+        for function in shared:
+            barrier.wait(timeout=60)
+            results.append(
+                (
+                    len(function.graph.loops()),
+                    len(function.analyze("live").before(function.blocks[0])),
+                    [finding.name for finding in anabranch.check(function)],
+                    pickle.loads(pickle.dumps(function.blocks[1])).index,
+                    function.instructions[0].node is not None,
+                    function.transform("cleanup,ssa").to_function()([1, 2]),
+                    "<svg" in function.show()._repr_svg_(),
+                )
+            )
+        return results
+
+    with ThreadPoolExecutor(barrier.parties) as pool:
+        everything = list(pool.map(work, range(barrier.parties)))
+    assert everything == [[(1, 1, ["last"], 1, True, 2, True)] * count] * barrier.parties
