@@ -57,8 +57,10 @@ impl Writer<'_> {
                 break;
             }
             let goes_on = choice.is_none_or(|it| it.orelse.is_empty());
+            // What follows would become another arm, where this case could not jump to it.
+            let is_jumped_to = || after.iter().any(|it| matches!(it, Region::Label(_)));
             match (default, after.is_empty()) {
-                (Some(_), false) if !goes_on || completes(case.body) => break,
+                (Some(_), false) if !goes_on || completes(case.body) || is_jumped_to() => break,
                 (Some(_), _) if goes_on => default = Some(after),
                 (None, _) if goes_on => {
                     (following, default) = (after, completes(case.body).then_some(&[][..]))
