@@ -124,4 +124,4 @@ def test_many_threads_share_one_function():
 
     with ThreadPoolExecutor(barrier.parties) as pool:
         everything = list(pool.map(work, range(barrier.parties)))
-    assert everything == [[(1, 1, ["last"], 1, True, 2, True)] * count] * barrier.parties
+    assert everything == [[(1, 2, ["last"], 1, True, 2, True)] * count] * barrier.parties
