@@ -29,9 +29,9 @@ def give_up(*_: object) -> NoReturn:
     raise TimeoutError
 
 
-def peer_time(definition: ast.FunctionDef) -> float | None:
+def peer_time(definition: ast.FunctionDef, patience: int = PATIENCE) -> float | None:
     """The time to restructure, without that to make the graph. None if it is refused."""
-    signal.alarm(PATIENCE)
+    signal.alarm(patience)
     try:
         graph = AST2SCFG([copy.deepcopy(definition)])
         start = process_time()
@@ -58,7 +58,7 @@ def beside_the_peer() -> None:
     [definition] = (it for it in ast.parse(chain).body if isinstance(it, ast.FunctionDef))
     jobs = {
         f"The {len(accepted)} of {count} functions that it accepts": (accepted, theirs),
-        "200 `if`s": ([anabranch.parse(chain).find("f")], peer_time(definition) or PATIENCE),
+        "200 `if`s": ([anabranch.parse(chain).find("f")], peer_time(definition, 0) or 0),
     }
     rows = []
     for name, (functions_, peer) in jobs.items():

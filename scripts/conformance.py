@@ -47,7 +47,7 @@ def row(
     if not judge.notices_failure(python):
         sys.exit(f"{python} passes tests that cannot have run through the IR")
     verdict = sum((judge.judge(python, module, route) for module in modules), judge.Verdict())
-    failures = verdict.unexpected(route.get("passes"))
+    failures = verdict.unexpected(route.get("passes"), route.get("form"))
     unexpected = {name: why for name, why in failures.items() if name not in excused}
     passed = verdict.counted - len(verdict.failed)
     print(

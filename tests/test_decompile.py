@@ -98,6 +98,33 @@ def test_alternatives_capture_their_own_parts(front, pattern):
         assert again(subject) == original(subject)
 
 
+def test_an_empty_try_keeps_its_finally_body():
+    function = anabranch.parse_ir("""
+        function f {
+          local ran
+        block0:
+          jump -> block1
+        block1 handler block3:
+          jump -> block2
+        block2:
+          v0 = const True
+          store ran v0
+          v1 = load ran
+          return v1
+        block3 handler block4:
+          v2 = catch
+          v3 = push_handled v2
+          v4 = const True
+          store ran v4
+          reraise v2 -> unwind block4
+        block4:
+          v5 = catch
+          pop_handled v3
+          reraise v5
+        }""")
+    assert function.to_function({})() is True
+
+
 @pytest.mark.parametrize(
     "module", [argparse, asyncio.base_events, contextlib, dataclasses, tarfile]
 )

@@ -26,6 +26,20 @@ SEE_THE_COUNTER = [
     "test_super.TestSuper.test___classcell___expected_behaviour",
 ]
 
+# These compare a traceback's file, line number or text with those of the test's own source.
+SEE_THE_SOURCE = [
+    "test_contextlib.ContextManagerTestCase.test_contextmanager_traceback",
+    "test_contextlib.TestExitStack.test_exit_exception_traceback",
+    "test_contextlib_async.AsyncContextManagerTestCase.test_contextmanager_traceback",
+    "test_coroutines.OriginTrackingTest.test_origin_tracking_warning",
+    "test_exception_group.ExceptionGroupFields.test_basics_ExceptionGroup_fields",
+    "test_exception_group.NestedExceptionGroupBasicsTest.test_iteration_full_tracebacks",
+    "test_exception_group.NestedExceptionGroupBasicsTest.test_nested_exception_group_tracebacks",
+    "test_exceptions.ExceptionTests.testSettingException",
+    "test_exceptions.ExceptionTests.test_unhandled",
+    "test_exceptions.PEP626Tests.test_lineno_in_finally_normal",
+]
+
 
 class Outcome(NamedTuple):
     """How one test ended. `problem` is None if it passed."""
@@ -48,8 +62,9 @@ class Verdict:
         strings = self.ran_strings + other.ran_strings
         return Verdict(self.counted + other.counted, strings, self.failed | other.failed)
 
-    def unexpected(self, passes=None):
+    def unexpected(self, passes=None, form=None):
         expected = [*expected_failures(), *SEE_THE_COUNTER * ("count" in (passes or "").split(","))]
+        expected += SEE_THE_SOURCE * (form in ("structured", "text"))
         return {name: why for name, why in self.failed.items() if name not in expected}
 
 

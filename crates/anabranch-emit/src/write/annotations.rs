@@ -24,6 +24,8 @@ pub(crate) struct Deferred {
     /// Those that its `__annotate__` function gives, and that have no statement yet.
     waiting: Vec<Option<Annotation>>,
     has_marks: bool,
+    /// It has such a function, though perhaps only for dead code.
+    is_deferred: bool,
     /// It starts with an empty `__annotations__`.
     pub(super) is_set_up: bool,
     is_annotated: bool,
@@ -269,6 +271,7 @@ impl<'a> Writer<'a> {
     /// Takes the annotations of this module or class from the function that gives them.
     pub(super) fn defer_annotations(&mut self, made: Value) -> bool {
         let Some(Made::Annotations(all)) = self.made_at(made) else { return false };
+        self.deferred.is_deferred = true;
         self.deferred.waiting.extend(all.into_iter().map(Some));
         true
     }
@@ -313,6 +316,7 @@ impl<'a> Writer<'a> {
                 None => plain.push(annotation),
             }
         }
+        let is_all_dead = self.deferred.is_deferred && plain.is_empty() && !self.deferred.has_marks;
         let mut plain = plain.into_iter().peekable();
         for statement in if plain.len() > 0 { std::mem::take(statements) } else { Vec::new() } {
             let mut statement = Some(statement);
@@ -332,7 +336,8 @@ impl<'a> Writer<'a> {
         }
         let nothing = || Expr::literal(Constant::None, Span::NONE);
         let dead = annotated(None, Expr::name("_", Span::NONE), nothing());
-        (self.deferred.is_set_up && !self.deferred.is_annotated).then(|| crate::finish::never(dead))
+        (is_all_dead || self.deferred.is_set_up && !self.deferred.is_annotated)
+            .then(|| crate::finish::never(dead))
     }
 }
 

@@ -44,6 +44,8 @@ pub(super) struct Frame {
     /// The innermost frame, this one included, that instructions enter and leave.
     pub(super) floor: FrameId,
     pub(super) depth: usize,
+    /// Some piece has to stand in it.
+    pub(super) is_filled: bool,
 }
 
 pub(super) struct Frames<'a> {
@@ -79,6 +81,7 @@ impl<'a> Frames<'a> {
                 scope,
                 floor: OUTERMOST,
                 depth: 0,
+                is_filled: true,
             }],
             guards: Vec::new(),
             bodies: FxHashMap::default(),
@@ -97,8 +100,22 @@ impl<'a> Frames<'a> {
     ) -> Option<FrameId> {
         let Frame { floor, depth, .. } = self.all[parent];
         let floor = if matches!(kind, Kind::Try(_)) { floor } else { self.all.len() };
-        self.all.push(Frame { kind, parent, undo, scope, floor, depth: depth + 1 });
+        self.all.push(Frame {
+            kind,
+            parent,
+            undo,
+            scope,
+            floor,
+            depth: depth + 1,
+            is_filled: false,
+        });
         (depth < DEEPEST).then_some(self.all.len() - 1)
+    }
+
+    pub(super) fn fill(&mut self, mut frame: FrameId) {
+        while !std::mem::replace(&mut self.all[frame].is_filled, true) {
+            frame = self.all[frame].parent;
+        }
     }
 
     /// Adds a guard, and gives its index.

@@ -108,6 +108,10 @@ impl Walker<'_> {
             Original { exception, previous, body },
             point,
         );
+        // The `finally` body is written only with its `try`, so that needs a piece.
+        if !self.frames.all[self.floor].is_filled {
+            self.enter(self.floor);
+        }
         self.has_passed_finally = true;
         let around = self.frames.all[self.floor].parent;
         self.floor = self.frames.below(self.floor);

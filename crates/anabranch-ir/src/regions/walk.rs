@@ -200,6 +200,7 @@ impl<'a> Walker<'a> {
 
     pub(super) fn mark(&mut self) {
         self.notes[self.piece as usize].is_marker = true;
+        self.frames.fill(self.floor);
         let piece = self.current();
         (piece.fits_anywhere, piece.is_expression) = (false, false);
     }
@@ -285,6 +286,7 @@ impl<'a> Walker<'a> {
             self.place(inst);
         }
         self.floor = self.frames.all[frame].floor;
+        self.frames.fill(frame);
         let piece = self.current();
         (piece.scope, piece.fits_anywhere) = (scope, false);
         if raises {
