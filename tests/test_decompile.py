@@ -98,6 +98,23 @@ def test_alternatives_capture_their_own_parts(front, pattern):
         assert again(subject) == original(subject)
 
 
+def test_items_that_nothing_stores_get_the_next_target():
+    function = anabranch.parse_ir("""
+        function f {
+          parameter row
+          local _
+          local last
+        block0:
+          v0 = load row
+          v1, v2, v3 = unpack 3 v0
+          store _ v2
+          store last v3
+          v4 = load last
+          return v4
+        }""")
+    assert function.to_source() == "def f(row):\n    _, _, last = row\n    return last\n"
+
+
 def test_an_empty_try_keeps_its_finally_body():
     function = anabranch.parse_ir("""
         function f {

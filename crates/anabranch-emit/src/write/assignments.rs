@@ -44,7 +44,13 @@ impl Writer<'_> {
                 .spell(name)
                 .map(|name| ExprKind::Attribute(self.take_one(operands[0]), name).at(span)),
             Op::Store(_) if self.reversed_stores(inst, rest) => return,
-            Op::Store(variable) => Some(self.target(variable, span)),
+            Op::Store(variable) => {
+                let target = self.target(variable, span);
+                if function.variable(variable).storage == anabranch_ir::Storage::Local {
+                    self.deliver_dropped_items(value, &target);
+                }
+                Some(target)
+            }
             _ => self.stored_name(inst),
         };
         let Some(target) = target else { return self.with_helper(inst) };
@@ -95,6 +101,19 @@ impl Writer<'_> {
         let entry = &mut self.stack[start];
         (entry.expr, entry.form) = (Some(ExprKind::Tuple(exprs).at(span)), Form::Source);
         entry.open.push(Unpacking { items, star: None, targets: Vec::new(), span });
+    }
+
+    /// Gives the unused items right before `value` its target. From 3.13, `_, _ = pair` stores once.
+    fn deliver_dropped_items(&mut self, value: Value, target: &Expr) {
+        let Place::Item(index) = self.places[value.index()] else { return };
+        let is_ready =
+            index >= self.base && index + 1 == self.stack.len() && self.uses.count(value) == 1;
+        let Some(open) = self.stack[index].open.last().filter(|_| is_ready) else { return };
+        let rest = &open.items[open.targets.len()..];
+        let dropped = rest.iter().take_while(|&&it| self.uses.count(it) == 0).count();
+        if rest.get(dropped) == Some(&value) {
+            (0..dropped).for_each(|_| self.deliver(target.clone()));
+        }
     }
 
     /// Arranges the stack so that the next target that is [delivered](Self::deliver) gets `value`.
