@@ -1,7 +1,7 @@
 """`structure` beside numba-scfg, and how it and `decompile` grow with a function's size."""
 
 import ast
-import copy
+import contextlib
 import signal
 import sys
 import warnings
@@ -29,42 +29,51 @@ def give_up(*_: object) -> NoReturn:
     raise TimeoutError
 
 
-def peer_time(definition: ast.FunctionDef, patience: int = PATIENCE) -> float | None:
-    """The time to restructure, without that to make the graph. None if it is refused."""
-    signal.alarm(patience)
-    try:
-        graph = AST2SCFG([copy.deepcopy(definition)])
-        start = process_time()
-        graph.restructure()
-        return process_time() - start
-    except Exception:
-        return None
-    finally:
-        signal.alarm(0)
+def peer_times(text: str) -> tuple[float, float]:
+    """The time to restructure a function's graph, and that from its text."""
+    start = process_time()
+    graph = AST2SCFG(text)
+    made = process_time()
+    graph.restructure()
+    return process_time() - made, process_time() - start
+
+
+def accepted_functions() -> tuple[list[str], list[tuple[float, float]]]:
+    signal.signal(signal.SIGALRM, give_up)
+    texts, times = [], []
+    for path in library_files()[::EVERY_NTH_FILE]:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        for text in (ast.unparse(it) for it in nodes if isinstance(it, ast.FunctionDef)):
+            signal.alarm(PATIENCE)
+            with contextlib.suppress(Exception):
+                anabranch.parse(text)
+                times.append(peer_times(text))
+                texts.append(text)
+            signal.alarm(0)
+    return texts, times
+
+
+def compare(name: str, texts: list[str], times: list[tuple[float, float]]) -> list[str]:
+    def read() -> list[anabranch.Function]:
+        return [anabranch.parse(it).children[-1] for it in texts]
+
+    functions = read()
+    ours = [
+        best(lambda: [it.structure("flags") for it in functions]),
+        best(lambda: [it.structure("flags") for it in read()]),
+    ]
+    pairs = zip(ours, map(sum, zip(*times, strict=True)), strict=True)
+    return [name, *(f"{a * 1000:.1f} ms to {b * 1000:,.0f} ms, {b / a:,.0f}x" for a, b in pairs)]
 
 
 def beside_the_peer() -> None:
-    signal.signal(signal.SIGALRM, give_up)
-    accepted, theirs, count = [], 0.0, 0
-    for path in library_files()[::EVERY_NTH_FILE]:
-        functions = {it.span.line: it for it in reversed(anabranch.load(path).walk()[1:])}
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.FunctionDef) and node.lineno in functions:
-                count += 1
-                if (seconds := peer_time(node)) is not None:
-                    accepted.append(functions[node.lineno])
-                    theirs += seconds
+    texts, times = accepted_functions()
     chain = "def f(x):\n" + "".join(f"    if x > {n}:\n        x += {n}\n" for n in range(200))
-    [definition] = (it for it in ast.parse(chain).body if isinstance(it, ast.FunctionDef))
-    jobs = {
-        f"The {len(accepted)} of {count} functions that it accepts": (accepted, theirs),
-        "200 `if`s": ([anabranch.parse(chain).find("f")], peer_time(definition, 0) or 0),
-    }
-    rows = []
-    for name, (functions_, peer) in jobs.items():
-        ours = best(lambda all_=functions_: [it.structure("flags") for it in all_])
-        rows.append([name, f"{ours * 1000:.1f} ms", f"{peer * 1000:.0f} ms", f"{peer / ours:.0f}x"])
-    print_table(["Input", "Anabranch", "numba-scfg", "Ratio"], rows)
+    rows = [
+        compare(f"{len(texts):,} library functions", texts, times),
+        compare("200 `if`s", [chain], [peer_times(chain)]),
+    ]
+    print_table(["Input", "From a graph", "From text"], rows)
 
 
 def growth(work: Callable[[Any], object], inputs: Iterable[Any]) -> str:
@@ -82,7 +91,11 @@ def row(name: str, shape: Callable[[int], Iterable[str]]) -> list[str]:
     try:
         modules = [anabranch.lift(compile(it, name, "exec")) for it in texts]
     except (MemoryError, RecursionError, SyntaxError):
-        name += "` from `source"
+        return [
+            f"`{name}`",
+            *cells,
+            growth(anabranch.Function.to_source, modules) + ", from source",
+        ]
     return [f"`{name}`", *cells, growth(anabranch.Function.to_source, modules)]
 
 
