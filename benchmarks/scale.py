@@ -37,7 +37,11 @@ def row(name: str, shape: Shape, folder: Path) -> list[str]:
 
 def main() -> None:
     print(f"CPU time at N = {SIZES[1]:,}, its growth from N = {SIZES[0]:,}, and peak memory\n")
-    groups: list[Mapping[str, Shape]] = [shapes.SHAPES, stress_shapes.SHAPES, pass_shapes.SHAPES]
+    groups: list[Mapping[str, Shape]] = [
+        shapes.SHAPES,
+        stress_shapes.SHAPES | stress_shapes.WITH_FINDINGS,
+        pass_shapes.SHAPES,
+    ]
     with tempfile.TemporaryDirectory() as folder:
         for group in groups:
             print_table(["Shape", *JOBS], [row(*shape, Path(folder)) for shape in group.items()])

@@ -158,6 +158,7 @@ def test_witnesses_replay(tmp_path):
     for source, findings in checked(tmp_path, exact=True):
         doubts = [finding for finding in findings if finding["rule"] == "possibly-unbound"]
         assert all(finding["witness"] for finding in doubts), source
+        doubts += [it for it in findings if it["rule"] == "unbound" and it["witness"]]
         doubts = [finding for finding in doubts if finding["level"] != "hint"]
         pending = [events for events in map(expected_events, doubts) if events]
         outcomes["out of reach"] += len(doubts) - len(pending)

@@ -328,8 +328,13 @@ def test_a_signal_cannot_come_between_enter_and_the_block(rebuild):
             len("")
             sorted("")
 
-    with pytest.raises(KeyboardInterrupt):
-        rebuild(guarded)()
+    # A shell starts its background jobs with this signal ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            rebuild(guarded)()
+    finally:
+        signal.signal(signal.SIGINT, previous)
     assert exits == [KeyboardInterrupt]
 
 

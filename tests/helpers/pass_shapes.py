@@ -113,17 +113,6 @@ def doubtful_reads(n: int) -> Iterator[str]:
         yield f"        g({-i})"
 
 
-def tolerated_failures(n: int) -> Iterator[str]:
-    """N variables are assigned under handlers that go on, so each read is a finding."""
-    yield HEADER
-    for i in range(n):
-        yield "    try:"
-        yield f"        v{i} = g({i})"
-        yield "    except ValueError:"
-        yield "        pass"
-        yield f"    g(v{i})"
-
-
 SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
     shape.__name__: shape
     for shape in (
@@ -136,6 +125,5 @@ SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
         shift_register,
         decided_branches,
         doubtful_reads,
-        tolerated_failures,
     )
 }

@@ -1,7 +1,7 @@
 """Large functions that stress the checker's path search.
 
-As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. Every read is safe, but
-only the conditions show it.
+As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. In those of ``SHAPES`` every
+read is safe, but only the conditions show it.
 """
 
 from collections.abc import Callable, Iterator
@@ -100,6 +100,17 @@ def small_functions(n: int) -> Iterator[str]:
         yield "        return y"
 
 
+def tolerated_failures(n: int) -> Iterator[str]:
+    """N variables are assigned under handlers that go on, so each read is a finding."""
+    yield HEADER
+    for i in range(n):
+        yield "    try:"
+        yield f"        v{i} = g({i})"
+        yield "    except ValueError:"
+        yield "        pass"
+        yield f"    g(v{i})"
+
+
 SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
     shape.__name__: shape
     for shape in (
@@ -113,3 +124,4 @@ SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
         small_functions,
     )
 }
+WITH_FINDINGS = {"tolerated_failures": tolerated_failures}
