@@ -43,12 +43,15 @@ pub(super) fn blame_once(
     let Some(cause) = cause.filter(|_| finding.level == Level::Warning) else { return };
     let first = *causes.entry((finding.name.clone(), cause)).or_insert(finding.span.line);
     if first != finding.span.line || finding.witness.is_empty() {
-        finding.level = Level::Hint;
-        finding.related.push(Note::new(
-            finding.span,
-            format!("it has the same cause as the finding on line {first}"),
-        ));
+        refer_to(first, finding);
     }
+}
+
+/// Makes a hint of a finding that has the same cause as the one on another line.
+pub(super) fn refer_to(line: u32, finding: &mut Finding) {
+    finding.level = Level::Hint;
+    let message = format!("it has the same cause as the finding on line {line}");
+    finding.related.push(Note::new(finding.span, message));
 }
 
 fn is_candidate(

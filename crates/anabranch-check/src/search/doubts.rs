@@ -209,6 +209,49 @@ impl Context<'_, '_> {
         })
     }
 
+    /// A test around a read that repeats the one around an assignment, where only something like
+    /// `text = tidy(text)` comes between them.
+    pub(super) fn test_repeated_after_a_call(&self, read: Inst, slot: Slot) -> Option<Inst> {
+        let (function, shape) = (self.function(), self.dominance());
+        let around = |inst| shape.known_outcomes(function, function.block_of(inst));
+        let read_slot = |value| Some(self.flow.accesses.of(producer(function, value)?.0)?.0);
+        let is_passed_through = |store: Inst, subject| {
+            let mut made = function.operands(store).first().and_then(|&it| producer(function, it));
+            if let Some((Op::Unpack(_), &[whole])) = made {
+                made = producer(function, whole);
+            }
+            let is_subject = |&value: &Value| read_slot(value) == Some(subject);
+            // With `*` or `**`, the arguments are in a tuple and a dict.
+            let holds_subject = |&value: &Value| {
+                matches!(producer(function, value), Some((Op::Tuple | Op::List | Op::Dict, items))
+                    if items.iter().any(is_subject))
+            };
+            matches!(made, Some((Op::Call(_) | Op::CallSpread, given))
+                if given.iter().any(|it| is_subject(it) || holds_subject(it)))
+        };
+        let only_calls_between = |first: Inst, second: Inst| {
+            let subjects = subjects(function, second).into_iter().filter_map(read_slot);
+            let mut stores = subjects
+                .flat_map(|it| {
+                    self.aliases().writes(it).iter().take(MAX_LINKS).map(move |&store| (store, it))
+                })
+                .filter(|it| first < it.0 && it.0 < second)
+                .peekable();
+            stores.peek().is_some() && stores.all(|(store, it)| is_passed_through(store, it))
+        };
+        let repeats = |&(second, holds): &(Inst, bool)| {
+            let stores = self.aliases().writes(slot).iter().take(MAX_LINKS);
+            stores.filter_map(|&store| around(store).next()).any(|(first, held)| {
+                held == holds
+                    && self
+                        .is_written_alike(function.operands(first)[0], function.operands(second)[0])
+                    && only_calls_between(first, second)
+            })
+        };
+        let is_never_deleted = !self.flow.accesses.is_unbound_anywhere(slot);
+        around(read).take(MAX_LINKS).find(repeats).map(|it| it.0).filter(|_| is_never_deleted)
+    }
+
     /// The test whose failure leads straight to this one.
     fn link_before(&self, test: Inst) -> Option<Inst> {
         let (function, shape) = (self.function(), self.dominance());

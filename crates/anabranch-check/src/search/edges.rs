@@ -4,11 +4,12 @@ use anabranch_ir::{Block, Constant, EdgeKind, Function, Inst, Op, Role, Statemen
 
 use super::Context;
 use crate::flow::patterns::{
-    awaited_call, exit_method, manager_of, method_call, producer, slice_bounds, spelled_name,
-    tested_value, usual_exceptions,
+    awaited_call, exit_method, manager_of, method_call, producer, spelled_name, tested_value,
+    usual_exceptions,
 };
 use crate::flow::{Body, Catchers, Exits};
-use crate::summaries::{Answer, Object, Resolver, constants};
+use crate::summaries::constants::always_raises;
+use crate::summaries::{Answer, Object, Resolver};
 
 /// The flag that is true only for type checkers, wherever it comes from.
 const TYPE_CHECKING: &str = "TYPE_CHECKING";
@@ -130,20 +131,6 @@ pub(super) fn possible_exits(resolver: &Resolver, body: &Body, block: Block) -> 
         }
     }
     exits
-}
-
-/// Whether an operation on literals is there to raise, as `1 / 0` and `{}["key"]` are.
-fn always_raises(function: &Function, inst: Inst) -> bool {
-    let &[left, right] = function.operands(inst) else { return false };
-    match (function.op(inst), function.constant_of(left), function.constant_of(right)) {
-        (Op::GetItem, _, Some(_)) => {
-            matches!(producer(function, left), Some((Op::List | Op::Dict, [])))
-                && function.defining_inst(left).is_some_and(|it| it.index() + 2 >= inst.index())
-                && slice_bounds(function, right).is_none()
-        }
-        (Op::Binary(operator), Some(a), Some(b)) => constants::always_raises(operator, a, b),
-        _ => false,
-    }
 }
 
 fn runs_a_function(function: &Function, inst: Inst) -> bool {

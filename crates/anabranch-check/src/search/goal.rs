@@ -10,7 +10,7 @@ use crate::summaries::{Expr, Object};
 pub(crate) type Literal = (Expr, bool);
 
 /// A place, and what must hold when a path gets there.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Goal {
     pub(crate) at: Inst,
     pub(crate) condition: Condition,
@@ -30,7 +30,7 @@ pub(crate) enum Condition {
     IsNone(Value, bool),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Waypoint {
     pub(crate) inst: Inst,
     pub(crate) exit: EdgeKind,
@@ -41,7 +41,7 @@ pub(crate) struct Waypoint {
 }
 
 /// What is assumed of the function's start.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Entry {
     /// A global that has no value.
     pub(crate) unbound: Option<Slot>,

@@ -19,6 +19,7 @@ mod symbolic;
 mod witness;
 
 use anabranch_ir::{EdgeKind, Inst};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::context::{Context, starts_unbound};
 pub(crate) use self::edges::may_be_final;
@@ -38,12 +39,14 @@ pub(crate) struct Search<'s, 'c, 'a> {
     pub(crate) context: &'s Context<'c, 'a>,
     explorers: [Option<Explorer<'s, 'c, 'a>>; 2],
     limit: usize,
+    /// Each caller of a function, and each reader of a global, may ask the same again.
+    answers: FxHashMap<Goal, Result<Witness, Refuted>>,
 }
 
 impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
     pub(crate) fn new(context: &'s Context<'c, 'a>) -> Self {
         let limit = BASE_BUDGET + BUDGET_PER_INST * context.function().inst_count();
-        Self { context, explorers: [None, None], limit }
+        Self { context, explorers: [None, None], limit, answers: FxHashMap::default() }
     }
 
     fn explorer(&mut self, world: World) -> &mut Explorer<'s, 'c, 'a> {
@@ -58,6 +61,14 @@ impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
 
     /// The likeliest path that meets a goal.
     pub(crate) fn find(&mut self, goal: &Goal) -> Result<Witness, Refuted> {
+        self.answers.get(goal).cloned().unwrap_or_else(|| {
+            let answer = self.find_likeliest(goal);
+            self.answers.insert(goal.clone(), answer.clone());
+            answer
+        })
+    }
+
+    fn find_likeliest(&mut self, goal: &Goal) -> Result<Witness, Refuted> {
         let mut path = self.explorer(World::Possible).find(goal, &[])?;
         let mut doubts = Vec::new();
         if path.replay.is_some() {
@@ -72,6 +83,9 @@ impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
             {
                 replay.leftovers = leftovers;
                 (path, doubts) = (Path { replay: Some(replay), ..likely }, Vec::new());
+            }
+            if let Condition::Unbound(slot) = goal.condition {
+                doubts.extend(self.context.test_repeated_after_a_call(goal.at, slot));
             }
         }
         Ok(self.witness(goal, path, &doubts))

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
-use anabranch_ir::{BinaryOp, CompareOp, Constant};
+use anabranch_ir::{BinaryOp, CompareOp, Constant, Function, Inst, Op};
+
+use crate::flow::patterns::{producer, slice_bounds};
 
 fn integer(constant: &Constant) -> Option<i64> {
     match *constant {
@@ -133,12 +135,26 @@ pub(crate) fn compare(operator: CompareOp, a: &Constant, b: &Constant) -> Option
 }
 
 /// Whether an operator always raises on these constants, as in `1 / 0` and `"1" + 1`.
-pub(crate) fn always_raises(operator: BinaryOp, a: &Constant, b: &Constant) -> bool {
+pub(crate) fn refuses(operator: BinaryOp, a: &Constant, b: &Constant) -> bool {
     match operator {
         BinaryOp::TrueDivide | BinaryOp::FloorDivide | BinaryOp::Modulo => {
             number(a).is_some() && number(b) == Some(0.0)
         }
         BinaryOp::Add | BinaryOp::Subtract => are_unrelated(a, b),
+        _ => false,
+    }
+}
+
+/// Whether an operation on literals is there to raise, as `1 / 0` and `{}["key"]` are.
+pub(crate) fn always_raises(function: &Function, inst: Inst) -> bool {
+    let &[left, right] = function.operands(inst) else { return false };
+    match (function.op(inst), function.constant_of(left), function.constant_of(right)) {
+        (Op::GetItem, _, Some(_)) => {
+            matches!(producer(function, left), Some((Op::List | Op::Dict, [])))
+                && function.defining_inst(left).is_some_and(|it| it.index() + 2 >= inst.index())
+                && slice_bounds(function, right).is_none()
+        }
+        (Op::Binary(operator), Some(a), Some(b)) => refuses(operator, a, b),
         _ => false,
     }
 }

@@ -7,15 +7,18 @@ mod namespace;
 mod trace;
 mod undefined;
 
-use anabranch_ir::{FunctionKind, Op, Role};
+use anabranch_ir::{FunctionKind, Inst, Op, Role, Span};
 use smallvec::SmallVec;
 
 pub(super) use self::namespace::{Namespace, is_annotated};
 use super::file::Subject;
 use super::probes;
-use super::unbound::blame_once;
+use super::unbound::{blame_once, refer_to};
 use crate::flow::{Access, Action, ScopeId, Slot};
-use crate::report::Finding;
+use crate::report::{Finding, Level};
+
+/// How many earlier reads are looked at for one that settles a later one.
+const MAX_COMPARED: usize = 32;
 
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Subject { file, scope, function, flow } = *subject;
@@ -63,7 +66,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         .filter(looks_outside)
         .collect();
     reads.sort_by_key(|it| function.span(it.inst));
-    let mut examined = Vec::new();
+    let (mut examined, mut failures) = (Vec::new(), Vec::<(Inst, Span)>::new());
     for read in reads {
         let (name, at) = (
             accesses.name(function, read.slot),
@@ -80,10 +83,22 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         } else if is_proved_by_an_earlier_read(subject, &mut examined, read) {
             continue;
         } else if let Some((mut finding, cause)) = late::examine(subject, read, at) {
-            blame_once(&mut file.blamed.borrow_mut(), cause, &mut finding);
+            // One import that fails leaves many names unbound, and the first read ends the call.
+            let mut earlier = failures.iter().take(MAX_COMPARED).filter(|it| Some(it.1) == cause);
+            match earlier.find(|it| precedes(subject, it.0, read.inst)) {
+                Some(first) if finding.level == Level::Warning => {
+                    refer_to(function.span(first.0).line, &mut finding)
+                }
+                _ => blame_once(&mut file.blamed.borrow_mut(), cause, &mut finding),
+            }
+            failures.extend(cause.map(|it| (read.inst, it)));
             findings.push(finding);
         }
     }
+}
+
+fn precedes(subject: &Subject, a: Inst, b: Inst) -> bool {
+    subject.file.context(subject.scope).dominance().precedes(subject.function, a, b)
 }
 
 /// A read that has succeeded proves a value, so one mistake gives one finding.
@@ -92,14 +107,7 @@ fn is_proved_by_an_earlier_read(
     examined: &mut Vec<Access>,
     read: &Access,
 ) -> bool {
-    const MAX_COMPARED: usize = 32;
-    let precedes = |it: &Access| {
-        subject.file.context(subject.scope).dominance().precedes(
-            subject.function,
-            it.inst,
-            read.inst,
-        )
-    };
+    let precedes = |it: &Access| precedes(subject, it.inst, read.inst);
     let is_proved = !subject.flow.accesses.is_unbound_anywhere(read.slot)
         && examined.iter().rev().take(MAX_COMPARED).filter(|it| it.slot == read.slot).any(precedes);
     examined.extend((!is_proved).then_some(*read));

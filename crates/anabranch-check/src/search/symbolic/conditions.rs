@@ -187,13 +187,15 @@ impl Machine<'_, '_, '_> {
     }
 
     fn equal_items(&mut self, a: Term, b: Term) -> Option<Term> {
-        // The view of a list is a sequence too, but a list equals no tuple.
-        let is_tuple = *self.terms.head(a) == Head::Sequence
-            && matches!(self.terms.as_constant(b), Some(Constant::Tuple(_)));
+        let constant =
+            self.terms.as_constant(b).filter(|_| *self.terms.head(a) == Head::Sequence)?;
+        if !matches!(constant, Constant::Tuple(_)) {
+            return Some(Term::FALSE);
+        }
         let (left, right) = self
             .items(a)
             .zip(self.items(b))
-            .filter(|it| is_tuple && it.0.len() <= MAX_PARTS && it.0.len() == it.1.len())?;
+            .filter(|it| it.0.len() <= MAX_PARTS && it.0.len() == it.1.len())?;
         let parts: SmallVec<[_; MAX_PARTS]> = left
             .into_iter()
             .zip(right)
@@ -260,10 +262,10 @@ impl Machine<'_, '_, '_> {
         if outcomes.contains(&Some(true)) || !outcomes.contains(&None) {
             return Term::of_bool(outcomes.contains(&Some(true)));
         }
-        if self.terms.as_constant(object).is_some() {
-            return self.unknown_condition();
-        }
-        self.terms.make(Head::IsInstance, &[object, classes])
+        let test = self.terms.make(Head::IsInstance, &[object, classes]);
+        // Facts are filed under their object, and a constant has none.
+        let is_of_a_constant = self.terms.as_constant(object).is_some();
+        if is_of_a_constant { self.terms.make(Head::Truth, &[test]) } else { test }
     }
 
     fn is_of_class(&self, object: Term, class: Term) -> Option<bool> {

@@ -25,8 +25,7 @@ use anabranch_ir::{Edge, EdgeKind, Function, Inst, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub(super) use self::state::Holder;
-use self::state::State;
+pub(super) use self::state::{Holder, State};
 use self::tally::Tally;
 use self::term::{Head, Kind, Term, Terms};
 pub(super) use self::visits::{Joining, Visits};
@@ -185,6 +184,10 @@ impl<'m, 'c, 'a> Machine<'m, 'c, 'a> {
         self.state.store.slots = slots;
     }
 
+    pub(super) fn waypoints_passed(&self) -> usize {
+        self.state.store.progress.into()
+    }
+
     fn pass_waypoints(&mut self, inst: Inst, exit: EdgeKind) {
         let (waypoints, progress) = (&self.task.goal.waypoints, &mut self.state.store.progress);
         if progress
@@ -212,7 +215,7 @@ impl<'m, 'c, 'a> Machine<'m, 'c, 'a> {
         let goal = self.task.goal;
         self.inst = goal.at;
         self.recent.clear();
-        let holds = usize::from(self.state.store.progress) == goal.waypoints.len()
+        let holds = self.waypoints_passed() == goal.waypoints.len()
             && match goal.condition {
                 Condition::Reached => true,
                 Condition::Unbound(slot) => self.is_unbound(slot),

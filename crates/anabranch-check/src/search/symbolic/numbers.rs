@@ -54,7 +54,7 @@ impl Machine<'_, '_, '_> {
         raises: bool,
     ) -> Outcome<(Term, bool)> {
         if let Some((a, b)) = self.terms.as_constant(a).zip(self.terms.as_constant(b))
-            && constants::always_raises(operator, a, b)
+            && constants::refuses(operator, a, b)
         {
             return if raises { Ok((Term::NONE, true)) } else { Err(Conflict) };
         }

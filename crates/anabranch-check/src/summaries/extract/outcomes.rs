@@ -9,6 +9,7 @@ use super::Reader;
 use crate::flow::patterns::{all_insts, awaited_call, exit_method, manager_of};
 use crate::flow::{Cfg, Dominance, ScopeId, Scopes};
 use crate::summaries::Expr;
+use crate::summaries::constants::always_raises;
 use crate::summaries::model::Outcome;
 
 const MAX_OUTCOMES: usize = 12;
@@ -36,7 +37,8 @@ fn from(scopes: &Scopes, scope: ScopeId, root: Block) -> Vec<Outcome> {
     let function = scopes.function(scope);
     let result_of = |block| {
         let last = function.terminator(block).filter(|&it| function.op(it) == Op::Return)?;
-        Some(function.operands(last)[0])
+        let is_reached = !function.insts(block).iter().any(|&it| always_raises(function, it));
+        is_reached.then(|| function.operands(last)[0])
     };
     let mut walker = Walker { scopes, scope, function, shape: None, exits: Vec::new(), spare: 0 };
     if function.edges(root).is_empty() {

@@ -1,5 +1,6 @@
 //! Attributes of classes and of their instances.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anabranch_ir::{Constant, FunctionKind};
@@ -134,13 +135,17 @@ pub(super) fn as_class(object: &Object) -> Option<Def> {
 
 impl Query<'_, '_> {
     /// A class and its bases, in the order in which attributes are looked up.
-    pub(super) fn lineage(&mut self, class: Def) -> Vec<Object> {
+    pub(super) fn lineage(&mut self, class: Def) -> Rc<[Object]> {
+        self.remember(&self.resolver.lineages, class, |this| this.linearise(class).into())
+    }
+
+    fn linearise(&mut self, class: Def) -> Vec<Object> {
         let (head, mut all) = (self.resolver.head(class), vec![Object::Class(class)]);
         for base in &head.bases {
             let around = Frame::of(Def { scope: head.parent.unwrap_or(ScopeId::TOP), ..class });
             let inherited = match self.only(base, &around) {
                 Object::Class(base) if base != class => {
-                    self.step(vec![Object::Unknown], |it| it.lineage(base))
+                    self.step(vec![Object::Unknown], |it| it.lineage(base).to_vec())
                 }
                 base @ Object::Foreign { .. } => vec![base],
                 _ => vec![Object::Unknown],

@@ -1,7 +1,7 @@
 //! Answers questions about the checked file's values, by evaluating expressions over summaries.
 //!
-//! Each question starts with the same fuel and uses no earlier answer, so its own answer does not
-//! depend on what was asked before. When the fuel runs out the rest is unknown.
+//! Each question starts with the same fuel, and its answer does not depend on what was asked
+//! before. When the fuel runs out the rest is unknown.
 
 mod calls;
 mod changes;
@@ -9,6 +9,7 @@ mod domains;
 mod fold;
 mod managers;
 mod members;
+mod memo;
 mod names;
 mod procedures;
 mod returning;
@@ -16,6 +17,7 @@ mod types;
 mod versions;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anabranch_ir::{Constant, Front, Inst, Op, PythonVersion, Value};
@@ -23,6 +25,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 pub(crate) use self::changes::{Changes, Target};
+use self::memo::Memo;
 pub(crate) use self::returning::Way;
 pub(crate) use self::versions::compare_version;
 use super::extract::Reader;
@@ -58,6 +61,9 @@ pub(crate) struct Resolver<'a> {
     pub(crate) wants_names: bool,
     own: Summary,
     loaded: RefCell<FxHashMap<ModuleRef, Option<Arc<Summary>>>>,
+    bound_names: Memo<(ModuleRef, Word), Result<Objects, Answer>>,
+    declared: Memo<(ModuleRef, Word), Objects>,
+    lineages: Memo<Def, Rc<[Object]>>,
 }
 
 /// One question.
@@ -65,8 +71,13 @@ struct Query<'q, 'a> {
     resolver: &'q Resolver<'a>,
     fuel: u32,
     depth: u32,
-    /// The names being looked up, one within another.
-    open: Vec<(ModuleRef, Word)>,
+    deepest: u32,
+    /// How often it has run out of fuel or depth, or has come round in a circle.
+    cuts: u32,
+    /// How many answers that may be remembered are being worked out, one within another.
+    nesting: u32,
+    /// The names being looked up, each with the nesting at its start.
+    open: Vec<((ModuleRef, Word), u32)>,
 }
 
 fn one(object: Object) -> Objects {
@@ -102,11 +113,22 @@ impl<'a> Resolver<'a> {
             wants_names: false,
             own,
             loaded: RefCell::default(),
+            bound_names: Memo::default(),
+            declared: Memo::default(),
+            lineages: Memo::default(),
         }
     }
 
     fn query(&self) -> Query<'_, 'a> {
-        Query { resolver: self, fuel: FUEL, depth: 0, open: Vec::new() }
+        Query {
+            resolver: self,
+            fuel: FUEL,
+            depth: 0,
+            deepest: 0,
+            cuts: 0,
+            nesting: 0,
+            open: Vec::new(),
+        }
     }
 
     pub(crate) fn def(&self, scope: ScopeId) -> Def {
@@ -221,9 +243,11 @@ impl Query<'_, '_> {
     /// Runs one step of a recursion, or gives `otherwise` if the question has had its share.
     fn step<T>(&mut self, otherwise: T, work: impl FnOnce(&mut Self) -> T) -> T {
         if self.fuel == 0 || self.depth == MAX_DEPTH {
+            self.cuts += 1;
             return otherwise;
         }
         (self.fuel, self.depth) = (self.fuel - 1, self.depth + 1);
+        self.deepest = self.deepest.max(self.depth);
         let result = work(self);
         self.depth -= 1;
         result
@@ -236,8 +260,15 @@ impl Query<'_, '_> {
     ) -> Objects {
         let mut all = Objects::new();
         for item in items {
-            for object in evaluate(self, item) {
-                all.extend(Some(object).filter(|object| !all.contains(object)));
+            let objects = evaluate(self, item);
+            if all.is_empty() && objects.len() == 1 {
+                all = objects;
+                continue;
+            }
+            for object in objects {
+                if !all.contains(&object) {
+                    all.push(object);
+                }
             }
             if all.len() > MAX_OBJECTS {
                 return unknown();

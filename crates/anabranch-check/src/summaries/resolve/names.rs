@@ -147,6 +147,16 @@ impl Query<'_, '_> {
 
     /// The value of a name that a module binds, or else whether it may bind it all the same.
     fn bound_name(&mut self, module: ModuleRef, name: &Word) -> Result<Objects, Answer> {
+        let key = (module, name.clone());
+        if let Some(&(_, nesting)) = self.open.iter().find(|it| it.0 == key) {
+            // A name that refers straight to itself, as `from . import x` does, is no circle.
+            self.cuts += u32::from(nesting != self.nesting);
+            return Err(Answer::No);
+        }
+        self.remember(&self.resolver.bound_names, key, |this| this.look_up(module, name))
+    }
+
+    fn look_up(&mut self, module: ModuleRef, name: &Word) -> Result<Objects, Answer> {
         let resolver = self.resolver;
         let is_own = resolver.is_own(module);
         // Most names of the checked file are builtins, for which its summary need not be made.
@@ -165,12 +175,8 @@ impl Query<'_, '_> {
                 return Err(Answer::No);
             }
         }
-        let key = (module, name.clone());
-        if self.open.contains(&key) {
-            return Err(Answer::No);
-        }
         let head = resolver.try_head(body(module)).ok_or(Answer::Unknown)?;
-        self.open.push(key);
+        self.open.push(((module, name.clone()), self.nesting));
         let frame = Frame::of(body(module));
         let mut result = head.names.get(name).map(|it| self.evaluate(it, &frame)).ok_or(Answer::No);
         for star in head.star_imports.iter().rev() {
@@ -276,7 +282,8 @@ impl Query<'_, '_> {
             return Answer::No;
         }
         let key = (module, Word::from(format!("*{name}")));
-        if self.open.contains(&key) {
+        if self.open.iter().any(|it| it.0 == key) {
+            self.cuts += 1;
             return Answer::No;
         }
         let is_assigned = self.resolver.has_fact(module, |it| it.assigned_globals.contains(name));
@@ -285,7 +292,7 @@ impl Query<'_, '_> {
         }
         let is_open = self.resolver.has_fact(module, |it| it.defines_any_name)
             || (has_list && head.names.contains_key("__getattr__"));
-        self.open.push(key);
+        self.open.push((key, self.nesting));
         let brings = |this: &mut Self, star: &Expr| {
             let source = this.only(star, &Frame::of(body(module)));
             this.step(Answer::Unknown, |this| this.exports(&source, name))

@@ -36,8 +36,10 @@ fn special_form(object: &Object) -> Option<&str> {
 
 impl Query<'_, '_> {
     pub(super) fn declared(&mut self, text: &str, module: ModuleRef) -> Objects {
-        let Some(written) = parse_type(text) else { return unknown() };
-        self.instances_of(&as_expr(&written), &Frame::of(Def { module, scope: ScopeId::TOP }))
+        self.remember(&self.resolver.declared, (module, text.into()), |this| {
+            let Some(written) = parse_type(text) else { return unknown() };
+            this.instances_of(&as_expr(&written), &Frame::of(Def { module, scope: ScopeId::TOP }))
+        })
     }
 
     fn instances_of(&mut self, expr: &Expr, frame: &Arc<Frame>) -> Objects {

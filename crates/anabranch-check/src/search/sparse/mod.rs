@@ -1,7 +1,10 @@
-//! The graph of just the blocks that a slice touches, and the search for a path through it.
+//! The graph of just the blocks that a slice touches.
 //!
 //! It is the sparse evaluation graph of Choi, Cytron and Ferrante (1991). Its size follows the
 //! slice, not the function, so thousands of searches in one large function stay cheap.
+
+mod estimates;
+mod explore;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,12 +16,19 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::budget::{Budget, OutOfBudget};
-use super::goal::{Condition, Step};
-use super::symbolic::{Holder, Joining, Machine, Memory, Task, Visits};
+use super::goal::Step;
+use super::symbolic::{Holder, Task};
 use crate::flow::{Action, Dominance};
 
-/// From this many instructions, a slice may have too many paths, and they are first tried merged.
-const LARGE_SLICE: usize = 48;
+/// A way from one stop to another, by the block's edge of this number if that matters.
+#[derive(Clone, Copy)]
+struct Exit {
+    to: u32,
+    edge: Option<usize>,
+    cost: u32,
+}
+
+type Exits = SmallVec<[Exit; 3]>;
 
 /// A block of the sparse graph.
 struct Stop {
@@ -186,113 +196,19 @@ impl<'g, 'c, 'a> SparseGraph<'g, 'c, 'a> {
         stop
     }
 
-    /// The stops of a cheapest path on which the slice finds the goal met.
-    pub(super) fn search(
-        &self,
-        memory: &mut Memory,
-        budget: &mut Budget,
-    ) -> Result<Option<Vec<Step>>, OutOfBudget> {
-        if self.task.slice.insts.len() >= LARGE_SLICE {
-            let merged = |part: &mut _| self.explore(Joining::Merged, memory, part);
-            if let Ok(None) = budget.lend(budget.0 / 4, merged) {
-                return Ok(None);
-            }
+    fn exits(&self, stop: &Stop) -> Exits {
+        let (function, shape) = (self.context.function(), self.shape);
+        let block = shape.block(stop.node);
+        if !stop.is_decisive {
+            let exit = |&to| Exit { to, edge: None, cost: self.cost_of_entering(to) };
+            return stop.next.iter().map(exit).collect();
         }
-        self.explore(Joining::Apart, memory, budget)
-    }
-
-    fn explore(
-        &self,
-        joining: Joining,
-        memory: &mut Memory,
-        budget: &mut Budget,
-    ) -> Result<Option<Vec<Step>>, OutOfBudget> {
-        let (function, shape, goal) = (self.context.function(), self.shape, self.task.goal);
-        let end = shape.node(function.block_of(goal.at));
-        // A path that has bound such a slot can be given up.
-        let stays_bound = match goal.condition {
-            Condition::Unbound(slot) => {
-                Some(slot).filter(|&it| !self.context.flow.accesses.is_unbound_anywhere(it))
-            }
-            _ => None,
+        let exit = |(number, edge): (_, &Edge)| Exit {
+            to: self.stop_above(shape.node(edge.target)),
+            edge: Some(number),
+            cost: cost(function, function.terminator(block), edge),
         };
-        let Ok(mut machine) = Machine::new(self.context, memory, self.task, None) else {
-            return Ok(None);
-        };
-        // Each arrival at a stop: the state, and the arrival and the edge that it came from.
-        let mut arrivals =
-            vec![(0, std::mem::take(&mut machine.state), None::<(usize, Option<usize>)>)];
-        let mut queue = BinaryHeap::from([Reverse((0, 0))]);
-        let mut visits = Visits::new(joining);
-        'arrivals: while let Some(Reverse((distance, arrival))) = queue.pop() {
-            let index = arrivals[arrival].0;
-            let stop = &self.stops[index as usize];
-            machine.state = std::mem::take(&mut arrivals[arrival].1);
-            budget.spend(1 + stop.insts.len() + machine.state.size() + machine.take_effort())?;
-            if stays_bound.is_some_and(|slot| stop.live.binary_search(&Holder::Slot(slot)).is_err())
-            {
-                continue;
-            }
-            machine.collect(&stop.live);
-            let is_join = shape.graph.predecessors(stop.node).len() > 1;
-            if is_join && !visits.arrive(index, &mut machine, &stop.live) {
-                continue;
-            }
-            let block = shape.block(stop.node);
-            let last = function.terminator(block);
-            for &inst in &stop.insts {
-                if inst == goal.at && machine.can_meet_goal() {
-                    let steps = std::iter::successors(Some((arrival, None)), |it| arrivals[it.0].2);
-                    let step = |(arrival, edge): (usize, _)| {
-                        let block = shape.block(self.stops[arrivals[arrival].0 as usize].node);
-                        Step { block, edge }
-                    };
-                    let mut steps: Vec<_> = steps.map(step).collect();
-                    steps.reverse();
-                    return Ok(Some(steps));
-                }
-                if Some(inst) != last && machine.step(inst, EdgeKind::Next).is_err() {
-                    continue 'arrivals;
-                }
-            }
-            let last_in_slice = last.filter(|last| stop.insts.last() == Some(last));
-            let mut exits = SmallVec::<[_; 3]>::new();
-            if stop.is_decisive {
-                let edges = shape.cfg.numbered_edges(function, block);
-                exits.extend(edges.map(|(number, edge)| {
-                    (
-                        self.stop_above(shape.node(edge.target)),
-                        Some(number),
-                        cost(function, last, edge),
-                    )
-                }));
-            } else {
-                exits.extend(
-                    stop.next.iter().map(|&next| (next, None, self.cost_of_entering(next))),
-                );
-            }
-            exits.retain(|exit| shape.earliest[self.stops[exit.0 as usize].node as usize] <= end);
-            let mut before = std::mem::take(&mut machine.state);
-            for (position, &(next, edge, cost)) in exits.iter().enumerate() {
-                let is_last = position + 1 == exits.len();
-                machine.state = if is_last { std::mem::take(&mut before) } else { before.clone() };
-                if let Some(edge) = edge.map(|number| &function.edges(block)[number]) {
-                    if last_in_slice.is_some_and(|last| machine.step(last, edge.kind).is_err()) {
-                        continue;
-                    }
-                    machine.pass_arguments(edge);
-                }
-                if stays_bound.is_none_or(|slot| machine.is_unbound(slot)) {
-                    queue.push(Reverse((distance + cost, arrivals.len())));
-                    arrivals.push((
-                        next,
-                        std::mem::take(&mut machine.state),
-                        Some((arrival, edge)),
-                    ));
-                }
-            }
-        }
-        Ok(None)
+        shape.cfg.numbered_edges(function, block).map(exit).collect()
     }
 
     fn cost_of_entering(&self, stop: u32) -> u32 {
