@@ -11,8 +11,8 @@ static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir(
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (path, baseline) = (FOLDER.path().join("a.py"), FOLDER.path().join("baseline"));
     std::fs::write(&baseline, bytes).unwrap();
-    let (configuration, baseline) = (Configuration::Isolated, Some(baseline));
-    let options = Options { configuration, baseline, ..Options::default() };
+    let mut options = Options::default();
+    (options.configuration, options.baseline) = (Configuration::Isolated, Some(baseline));
     let Ok(mut workspace) = Workspace::new(vec![path.clone()], options) else { return };
     workspace.set_text(&path, "def f():\n    return a, b, c\n".into());
     let Ok(report) = workspace.check(&path) else { return };

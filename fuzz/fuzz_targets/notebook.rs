@@ -8,7 +8,8 @@ use anabranch_project::{Configuration, Options, Workspace};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = Path::new("fuzzed.ipynb");
-    let options = Options { configuration: Configuration::Isolated, ..Options::default() };
+    let mut options = Options::default();
+    options.configuration = Configuration::Isolated;
     let mut workspace = Workspace::new(vec![path.into()], options).unwrap();
     workspace.set_contents(path, Some(bytes.to_vec()));
     let Ok(report) = workspace.check(path) else { return };

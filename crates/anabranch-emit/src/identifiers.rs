@@ -117,7 +117,8 @@ pub(crate) fn is_annotation(text: &str) -> bool {
             && with_parsed(text.trim_start_matches('*'), |_| ()).is_some()
 }
 
-/// Whether a field of a t-string can be written as `text`, which must be the same code as `written`.
+/// Whether a field of a t-string can be written as `text`, which must be the same code as
+/// `written`.
 pub(crate) fn are_same_code(text: &str, written: &str) -> bool {
     let is_same = |template: &Expr, code: &Expr| {
         let mut parts = template.as_t_string_expr().into_iter().flat_map(|it| it.value.elements());

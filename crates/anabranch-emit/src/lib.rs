@@ -2,8 +2,8 @@
 //!
 //! [`emit`] takes any verified function, in any form. It prints the function's
 //! [regions](anabranch_ir::regions), folds values back into expressions, and finds statements again
-//! in the instructions that they became. Only for IR that Python's syntax cannot say does the result
-//! call `anabranch.runtime`, which is a part of the Python package.
+//! in the instructions that they became. Only for IR that Python's syntax cannot say does the
+//! result call `anabranch.runtime`, which is a part of the Python package.
 //!
 //! ```
 //! use anabranch_emit::{Options, emit};

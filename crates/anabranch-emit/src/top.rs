@@ -87,8 +87,8 @@ pub(crate) fn emit(
     Ok(Code { statements, shape, free_names, renames, problems, version: options.version })
 }
 
-/// The function with the values of SSA form back in their variables, and each `except*` clause once.
-/// With `spares_root`, only the nested functions change.
+/// The function with the values of SSA form back in their variables, and each `except*` clause
+/// once. With `spares_root`, only the nested functions change.
 fn as_written(function: &Function, spares_root: bool) -> Cow<'_, Function> {
     let differs = |it: &Function| variables::has_named_values(it) || groups::has_copies(it);
     if !function.walk().skip(spares_root.into()).any(differs) {

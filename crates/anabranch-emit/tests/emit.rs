@@ -103,3 +103,16 @@ fn every_operation_is_emitted() {
     // These need a parameter, a handler or targets, and the Python tests run them.
     assert_eq!(refused, ["argument", "catch", "jump", "branch", "next", "async_next"]);
 }
+
+#[test]
+fn an_asynchronous_comprehension_that_nothing_awaits_stays_a_function() {
+    let body = "parameter xs\nblock0:\nv0 = make_function child0\nv1 = load xs\n\
+                v2 = async_iter v1\nv3 = call v0, v2\nreturn v3\n\
+                comprehension <listcomp> coroutine {\nparameter .0 hidden\nlocal x\n\
+                block0:\nv0 = list\nv1 = load .0\njump -> block1\n\
+                block1:\nv2 = async_next v1 -> item block2, done block3\n\
+                block2:\nstore x v2\nv3 = load x\nlist_append v0, v3\njump -> block1\n\
+                block3:\nreturn v0\n}";
+    let source = emit_for(11, body).unwrap().to_string();
+    assert!(source.contains("async def") && !source.contains("await"), "{source}");
+}

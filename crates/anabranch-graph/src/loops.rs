@@ -127,7 +127,10 @@ impl LoopForest {
     /// Whether the graph's edge from `source` to `target` is a back edge.
     #[inline]
     pub fn is_back_edge(&self, source: u32, target: u32) -> bool {
-        matches!((self.position(source), self.position(target)), (Some(from), Some(to)) if to <= from)
+        matches!(
+            (self.position(source), self.position(target)),
+            (Some(from), Some(to)) if to <= from
+        )
     }
 }
 

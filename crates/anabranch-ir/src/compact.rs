@@ -30,8 +30,11 @@ impl Function {
                 }
             }
             for block in self.blocks() {
-                let is_filler = matches!(self.insts(block), [] | [_] if self.block_parameters(block).is_empty())
-                    && self.insts(block).iter().all(|&inst| self.op(inst) == Op::Unreachable);
+                let is_filler =
+                    matches!(
+                        self.insts(block),
+                        [] | [_] if self.block_parameters(block).is_empty()
+                    ) && self.insts(block).iter().all(|&inst| self.op(inst) == Op::Unreachable);
                 if !seen[block.index()] && (mentioned[block.index()] || !is_filler) {
                     self.extend_order(block, &mut seen, &mut order);
                 }

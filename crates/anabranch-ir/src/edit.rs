@@ -104,7 +104,7 @@ impl Function {
     }
 
     /// Changes the nested functions.
-    pub fn children_mut(&mut self) -> &mut [Arc<Function>] {
+    pub(crate) fn children_mut(&mut self) -> &mut [Arc<Function>] {
         &mut self.children
     }
 
@@ -202,7 +202,7 @@ impl Function {
     }
 
     /// Changes an instruction's origin.
-    pub fn origin_mut(&mut self, inst: Inst) -> &mut Origin {
+    pub(crate) fn origin_mut(&mut self, inst: Inst) -> &mut Origin {
         &mut self.insts[inst].origin
     }
 
@@ -225,13 +225,13 @@ impl Function {
     }
 
     /// Keeps only the first `count` edges of a block.
-    pub fn truncate_edges(&mut self, block: Block, count: usize) {
+    pub(crate) fn truncate_edges(&mut self, block: Block, count: usize) {
         let data = &mut self.blocks[block];
         data.edge_count = usize::from(data.edge_count).min(count) as u8;
     }
 
     /// Gives `to` the edges of `from` in place of its own, and leaves `from` none.
-    pub fn move_edges(&mut self, from: Block, to: Block) {
+    pub(crate) fn move_edges(&mut self, from: Block, to: Block) {
         let BlockData { edges, edge_count, .. } = self.blocks[from];
         self.blocks[from].edge_count = 0;
         self.blocks[to].edges = edges;
@@ -249,7 +249,7 @@ impl Function {
     }
 
     /// Passes one more value along a block's edge.
-    pub fn push_argument(&mut self, block: Block, edge: usize, argument: Value) {
+    pub(crate) fn push_argument(&mut self, block: Block, edge: usize, argument: Value) {
         self.value_lists.push(&mut self.blocks[block].edges[edge].arguments, argument);
     }
 

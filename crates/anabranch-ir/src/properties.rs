@@ -62,7 +62,7 @@ impl Properties {
 
     /// Its operands may be unbound.
     #[inline]
-    pub const fn takes_unbound(self) -> bool {
+    pub(crate) const fn takes_unbound(self) -> bool {
         self.0 & TAKES_UNBOUND != 0
     }
 
@@ -238,7 +238,7 @@ macro_rules! operations {
 
             /// The same operation with other [immediates](Op::immediates), if they fit it.
             #[inline]
-            pub fn map_immediates(self, mut map: impl FnMut(Immediate) -> Immediate) -> Option<Op> {
+            pub(crate) fn map_immediates(self, mut map: impl FnMut(Immediate) -> Immediate) -> Option<Op> {
                 Some(match self {
                     $(Op::$op $(($($field),+))? => {
                         Op::$op $(($(<$type>::unwrap(map($field.wrap()))?),+))?

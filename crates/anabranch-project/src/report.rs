@@ -75,7 +75,7 @@ impl Report {
     }
 
     /// Whether some of the file could not be checked.
-    pub fn has_syntax_errors(&self) -> bool {
+    pub(crate) fn has_syntax_errors(&self) -> bool {
         self.entries.iter().any(|entry| entry.finding.rule == Rule::SyntaxError)
     }
 }

@@ -68,7 +68,7 @@ impl SourceFile {
     }
 
     /// A notebook of these cells, where one that is not Python code is `None`.
-    pub fn of_cells(path: &Path, cells: &[Option<String>]) -> Self {
+    pub(crate) fn of_cells(path: &Path, cells: &[Option<String>]) -> Self {
         let (mut written, mut python, mut starts, mut line) =
             (String::new(), String::new(), Vec::new(), 1);
         for (number, cell) in

@@ -97,8 +97,8 @@ impl Row {
         self.pieces.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// Breaks the row, at spaces or else punctuation, into at most `most_rows` of at most `columns`.
-    /// An ellipsis ends the last if text is left over.
+    /// Breaks the row, at spaces or else punctuation, into at most `most_rows` of at most
+    /// `columns`. An ellipsis ends the last if text is left over.
     pub(crate) fn wrap(&self, columns: usize, most_rows: usize) -> Vec<Row> {
         let length: usize = self.pieces.iter().map(|(_, text)| text.len()).sum();
         if length <= columns {

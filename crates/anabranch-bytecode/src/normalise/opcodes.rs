@@ -17,7 +17,8 @@ impl Normaliser<'_, '_> {
     pub(super) fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         let (minor, table) = (self.minor, self.code.stream.table);
         let n = instruction.operand;
-        // A depth or count that is this far from the operand. If it saturates, the stack underflows.
+        // A depth or count that is this far from the operand. If it saturates, the stack
+        // underflows.
         let plus = |extra: u32| n.saturating_add(extra);
         match instruction.opcode {
             NOP if instruction.target.is_some() => {

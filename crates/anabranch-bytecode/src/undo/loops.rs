@@ -1,7 +1,7 @@
 //! Gives each `while` loop one header.
 //!
-//! From 3.10 to 3.13 the test is copied to the bottom of the loop, while `continue` goes to the top.
-//! For `while True` the top is a `NOP`, which the jump at the bottom passes over.
+//! From 3.10 to 3.13 the test is copied to the bottom of the loop, while `continue` goes to the
+//! top. For `while True` the top is a `NOP`, which the jump at the bottom passes over.
 
 use anabranch_ir::Role;
 use rustc_hash::FxHashSet;

@@ -32,8 +32,8 @@ pub(crate) fn undo_copies(code: &Code<'_>, instructions: &mut [Instruction], han
     }
 }
 
-/// From 3.14, `all(x for …)` and its like are a loop if the name is the builtin's, and otherwise the
-/// call, which does the same in either case.
+/// From 3.14, `all(x for …)` and its like are a loop if the name is the builtin's, and otherwise
+/// the call, which does the same in either case.
 fn call_builtins(code: &Code<'_>, instructions: &mut [Instruction]) {
     for index in (0..instructions.len().saturating_sub(3)).filter(|_| code.minor() >= 14) {
         if let [copy, builtin, test, branch, ..] = &instructions[index..]

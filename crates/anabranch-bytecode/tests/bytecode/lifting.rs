@@ -64,7 +64,8 @@ fn declarations_are_kept() {
     for_each_version("case_coroutines.numbers", |_, function| {
         assert_eq!(function.info.execution, Execution::AsyncGenerator);
     });
-    // Its first constant is a string, and from 3.14 nothing but a flag says that it is no docstring.
+    // Its first constant is a string, and from 3.14 nothing but a flag says that it is no
+    // docstring.
     for_each_version("Pause.__await__", |_, function| assert_eq!(function.info.docstring, None));
 }
 

@@ -1,4 +1,5 @@
-//! The constants and slices that no literal spells, as expressions that the compiler folds if it can.
+//! The constants and slices that no literal spells, as expressions that the compiler folds if it
+//! can.
 
 use anabranch_ir::{BinaryOp, Constant, Real, Span, UnaryOp};
 

@@ -176,7 +176,11 @@ fn return_at_once(body: &mut Sequence<Py>) {
     let mut note = |sequence: &Sequence<Py>| {
         for pair in sequence.windows(2) {
             if let [Region::Label(label), Region::Stop(it)] = pair
-                && matches!(&it.kind, StmtKind::Return(value) if value.as_ref().is_none_or(|it| it.as_constant().is_some()))
+                && matches!(
+                    &it.kind,
+                    StmtKind::Return(value)
+                        if value.as_ref().is_none_or(|it| it.as_constant().is_some())
+                )
             {
                 returns.insert(label.0, it.clone());
             }
@@ -212,7 +216,8 @@ fn leaves_finalbody(body: &Sequence<Py>) -> bool {
     leaves
 }
 
-/// Bytecode does not tell `pass` from `return None` as the last thing that a handler or a case does.
+/// Bytecode does not tell `pass` from `return None` as the last thing that a handler or a case
+/// does.
 fn pass_at_end(sequence: &mut Sequence<Py>, is_handler: bool) {
     let is_alone = sequence.len() == 1;
     match sequence.last_mut() {

@@ -190,7 +190,11 @@ impl Analysis<'_> {
             }
             effects.apply(&mut live);
             // A variable by itself only says how long its value must last.
-            let is_marker = matches!(&region, Region::Leaf(Stmt { kind: StmtKind::Expr(it), .. }) if it.as_temporary().is_some());
+            let is_marker = matches!(
+                &region,
+                Region::Leaf(Stmt { kind: StmtKind::Expr(it), .. })
+                    if it.as_temporary().is_some()
+            );
             reversed.extend((!self.writes || !is_marker).then_some(region));
         }
         regions.extend(reversed.into_iter().rev());
@@ -204,8 +208,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// Changes `live` from what is live after a region to what is before it. Gives what may still be
-    /// held after it.
+    /// Changes `live` from what is live after a region to what is before it. Gives what may still
+    /// be held after it.
     fn compound(&mut self, region: &mut Region<Py>, live: &mut Set, ways: &Ways) -> Set {
         let (after, effects) = (live.clone(), Effects::of(region, self.owning));
         match region {
@@ -263,7 +267,12 @@ impl Analysis<'_> {
             inner.always.extend(last);
         }
         let mut held = if self.writes { self.mentioned(&mut it.body) } else { Set::new() };
-        let is_chain = |it: &&mut Sequence<Py>| matches!(&it[..], [Region::If(it)] if matches!(it.test, Test::Condition(Atom::Except(..))));
+        let is_chain = |it: &&mut Sequence<Py>| {
+            matches!(
+                &it[..],
+                [Region::If(it)] if matches!(it.test, Test::Condition(Atom::Except(..)))
+            )
+        };
         let (mut handlers, tests) = match it.handler.as_mut() {
             Some(handler) if is_chain(&handler) => match &mut handler[0] {
                 Region::If(first) => arms(first, self.owning),

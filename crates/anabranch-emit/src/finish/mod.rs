@@ -174,7 +174,11 @@ fn take_opening(writer: &Writer<'_>, statements: &mut Vec<Stmt>) -> Vec<Stmt> {
         StmtKind::Assign(targets, value)
             if targets.len() == 1 && targets[0].as_name().is_some_and(|it| &**it == "__doc__") =>
         {
-            matches!(value.as_constant(), Some(Constant::Str(it)) if writer.unit.options.version.minor() < 13 || is_clean(it.as_bytes()))
+            matches!(
+                value.as_constant(),
+                Some(Constant::Str(it))
+                    if writer.unit.options.version.minor() < 13 || is_clean(it.as_bytes())
+            )
         }
         _ => false,
     };
@@ -184,7 +188,13 @@ fn take_opening(writer: &Writer<'_>, statements: &mut Vec<Stmt>) -> Vec<Stmt> {
     {
         opening.push(text.into_statement());
     }
-    let is_future = |it: &mut Stmt| matches!(&it.kind, StmtKind::Import(it) if it.from.as_ref().is_some_and(|it| (&*it.0, it.1) == ("__future__", 0)));
+    let is_future = |it: &mut Stmt| {
+        matches!(
+            &it.kind,
+            StmtKind::Import(it)
+                if it.from.as_ref().is_some_and(|it| (&*it.0, it.1) == ("__future__", 0))
+        )
+    };
     opening.extend(statements.extract_if(.., is_future));
     opening
 }
@@ -287,7 +297,12 @@ fn declare(writer: &mut Writer<'_>, body: &mut Body) {
         _ => {}
     }
     let declarations = [StmtKind::Global(globals), StmtKind::Nonlocal(nonlocals)];
-    let is_needed = |it: &StmtKind| matches!(it, StmtKind::Global(names) | StmtKind::Nonlocal(names) if !names.is_empty());
+    let is_needed = |it: &StmtKind| {
+        matches!(
+            it,
+            StmtKind::Global(names) | StmtKind::Nonlocal(names) if !names.is_empty()
+        )
+    };
     body.opening.extend(declarations.into_iter().filter(is_needed).map(|it| it.at(Span::NONE)));
 }
 

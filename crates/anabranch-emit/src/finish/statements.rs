@@ -159,7 +159,11 @@ impl Converter<'_, '_> {
             }
             branches.push((self.test(it.test), self.sequence(it.then, blocks)));
             // An `assert` is no `elif`.
-            let asserts = matches!(&it.orelse[..], [Region::If(it)] if matches!(it.then[..], [Region::Stop(Stmt { kind: StmtKind::Assert(..), .. })]));
+            let asserts = matches!(
+                &it.orelse[..],
+                [Region::If(it)]
+                    if matches!(it.then[..], [Region::Stop(Stmt { kind: StmtKind::Assert(..), .. })])
+            );
             match take_choice(&mut it.orelse, |test| is_plain(test) && !asserts) {
                 Some(next) => it = next,
                 None => break self.sequence(it.orelse, blocks),

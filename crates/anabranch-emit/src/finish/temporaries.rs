@@ -159,7 +159,8 @@ pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> boo
         statements.push(StmtKind::Assign(ids.iter().map(name).collect(), nothing).at(span));
         statements.push(StmtKind::Delete(ids.iter().map(name).collect()).at(span));
     } else if needs_runtime {
-        // A traceback keeps its frames' variables alive, but CPython has emptied their stacks by then.
+        // A traceback keeps its frames' variables alive, but CPython has emptied their stacks by
+        // then.
         let handled = writer.sets_handled.then(|| writer.temporaries.handled());
         let is_operand = |&&id: &&u32| {
             writer.is_owning(id)

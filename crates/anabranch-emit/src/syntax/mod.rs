@@ -1,4 +1,5 @@
-//! Python's syntax, as its `ast` module has it, with the span of the code that each part carries out.
+//! Python's syntax, as its `ast` module has it, with the span of the code that each part carries
+//! out.
 #![allow(missing_docs, reason = "the parts are named as in Python's `ast`")]
 
 mod walk;

@@ -173,7 +173,10 @@ impl Printer {
             ExprKind::Call(callee, arguments) => {
                 self.expr(callee, Level::Atom);
                 self.bracketed(true, |this| match &arguments.positional[..] {
-                    [Expr { kind, .. }] if arguments.keywords.is_empty() && matches!(&**kind, ExprKind::Comprehension(it) if it.kind == ComprehensionKind::Generator) => {
+                    [Expr { kind, .. }] if arguments.keywords.is_empty() && matches!(
+                        &**kind,
+                        ExprKind::Comprehension(it) if it.kind == ComprehensionKind::Generator
+                    ) => {
                         this.bare(&arguments.positional[0]);
                     }
                     _ => this.arguments(arguments),

@@ -89,7 +89,12 @@ impl Printer {
     }
 
     fn statements(&mut self, body: &[Stmt], may_have_docstring: bool) {
-        let stands_apart = |it: &Stmt| matches!(&it.kind, StmtKind::Definition(it) if !matches!(it.kind, DefinitionKind::Alias(_)));
+        let stands_apart = |it: &Stmt| {
+            matches!(
+                &it.kind,
+                StmtKind::Definition(it) if !matches!(it.kind, DefinitionKind::Alias(_))
+            )
+        };
         for (index, statement) in body.iter().enumerate() {
             if index > 0 && (stands_apart(statement) || stands_apart(&body[index - 1])) {
                 self.put(if self.indent == 0 { "\n\n" } else { "\n" });

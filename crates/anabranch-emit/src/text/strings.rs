@@ -90,7 +90,8 @@ impl Printer {
     pub(super) fn interpolated(&mut self, prefix: &str, parts: &[Part]) {
         let start = self.out.len();
         let free: Vec<_> = QUOTES.into_iter().filter(|quote| self.is_free(quote)).collect();
-        // Only the outermost string tries every quote, so that nested ones cost no more than once each.
+        // Only the outermost string tries every quote, so that nested ones cost no more than once
+        // each.
         let is_lenient = self.version.minor() >= 12;
         let is_deep =
             |it: &Part| matches!(it, Part::Field { value, .. } if value.depth > DEEPEST_FIELD);

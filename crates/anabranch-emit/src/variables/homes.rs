@@ -1,7 +1,7 @@
 //! Decides which values can live in the variables that they are named after.
 //!
-//! A value claims its variable from where it is stored to its last use. One whose claim would overlap
-//! an earlier one stays a plain value.
+//! A value claims its variable from where it is stored to its last use. One whose claim would
+//! overlap an earlier one stays a plain value.
 
 use anabranch_ir::{Block, Definition, Function, Inst, Op, Storage, Value, Variable, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -37,7 +37,11 @@ pub(crate) struct Deferred {
 pub(super) fn after_format_check<'t>(function: &Function, steps: Steps<'t>) -> Steps<'t> {
     let refuses = |it: &Region<_>| match it {
         &Region::Stop(Step::Inst(raise)) => {
-            matches!(function.operands(raise), &[it] if function.constant_of(it) == Some(&Constant::Builtin(Builtin::NotImplementedError)))
+            matches!(
+                function.operands(raise),
+                &[it]
+                    if function.constant_of(it) == Some(&Constant::Builtin(Builtin::NotImplementedError))
+            )
         }
         _ => false,
     };
@@ -91,7 +95,11 @@ fn read_annotations(statements: Vec<Stmt>) -> Option<Vec<Annotation>> {
             ExprKind::Dict(entries) => {
                 entries.into_iter().try_for_each(|(key, expr)| add(key?, mark, expr))?
             }
-            ExprKind::Call(method, arguments) if matches!(&*method.kind, ExprKind::Attribute(it, _) if it.as_temporary().is_some()) =>
+            ExprKind::Call(method, arguments)
+                if matches!(
+                    &*method.kind,
+                    ExprKind::Attribute(it, _) if it.as_temporary().is_some()
+                ) =>
             {
                 let [key, expr] = arguments.positional.try_into().ok()?;
                 add(key, mark, expr)?;
@@ -145,7 +153,8 @@ impl<'a> Writer<'a> {
         true
     }
 
-    /// The annotation that gives this value, which is a string under `from __future__ import annotations`.
+    /// The annotation that gives this value, which is a string under `from __future__ import
+    /// annotations`.
     fn as_annotation(&self, value: Expr) -> Option<Expr> {
         if !self.function.info.future_annotations {
             return Some(value);
@@ -342,7 +351,10 @@ impl<'a> Writer<'a> {
 }
 
 fn assigns(statement: &Stmt, name: &Id) -> bool {
-    matches!(&statement.kind, StmtKind::Assign(targets, _) if targets.len() == 1 && targets[0].as_name() == Some(name))
+    matches!(
+        &statement.kind,
+        StmtKind::Assign(targets, _) if targets.len() == 1 && targets[0].as_name() == Some(name)
+    )
 }
 
 /// `name: annotation`, with the value of an assignment to that name if there is one.

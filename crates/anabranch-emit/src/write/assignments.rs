@@ -68,8 +68,10 @@ impl Writer<'_> {
             if let &Region::Leaf(Step::Inst(inst)) = it { Some(inst) } else { None }
         });
         let fits = |(inst, entry): &(Inst, &Entry)| {
-            matches!(function.op(*inst), Op::Store(it) if function.variable(it).storage == Storage::Local)
-                && function.operands(*inst) == [entry.value]
+            matches!(
+                function.op(*inst),
+                Op::Store(it) if function.variable(it).storage == Storage::Local
+            ) && function.operands(*inst) == [entry.value]
                 && is_plain(entry)
         };
         let pairs = [first].into_iter().chain(later).zip(self.stack[self.floor..].iter().rev());
@@ -103,7 +105,8 @@ impl Writer<'_> {
         entry.open.push(Unpacking { items, star: None, targets: Vec::new(), span });
     }
 
-    /// Gives the unused items right before `value` its target. From 3.13, `_, _ = pair` stores once.
+    /// Gives the unused items right before `value` its target. From 3.13, `_, _ = pair` stores
+    /// once.
     fn deliver_dropped_items(&mut self, value: Value, target: &Expr) {
         let Place::Item(index) = self.places[value.index()] else { return };
         let is_ready =

@@ -78,7 +78,10 @@ impl Writer<'_> {
 
     /// Whether a value is the iterator that a comprehension's own function is called with.
     pub(super) fn is_given_iterator(&self, value: Value) -> bool {
-        matches!(self.source(value), Some(Op::Load(it) | Op::LoadBound(it)) if self.function.variable_name(it) == ".0")
+        matches!(
+            self.source(value),
+            Some(Op::Load(it) | Op::LoadBound(it)) if self.function.variable_name(it) == ".0"
+        )
     }
 
     pub(super) fn start_loop(&mut self, is_inner: bool) -> Start {
@@ -190,7 +193,11 @@ impl Goal<'_> {
         match &*expr.kind {
             ExprKind::Yield(_) => self.kind == ComprehensionKind::Generator,
             ExprKind::Call(method, _) => {
-                matches!(&*method.kind, ExprKind::Attribute(it, _) if self.collection.is_some() && it.as_temporary() == self.collection)
+                matches!(
+                    &*method.kind,
+                    ExprKind::Attribute(it, _)
+                        if self.collection.is_some() && it.as_temporary() == self.collection
+                )
             }
             _ => false,
         }

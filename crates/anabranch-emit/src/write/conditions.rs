@@ -283,7 +283,11 @@ pub(crate) fn negated(mut expr: Expr) -> Expr {
 }
 
 fn is_invertible(expr: &Expr) -> bool {
-    matches!(&*expr.kind, ExprKind::Compare(_, links) if matches!(&links[..], [(it, _)] if !matches!(it, Comparison::Rich(_))))
+    matches!(
+        &*expr.kind,
+        ExprKind::Compare(_, links)
+            if matches!(&links[..], [(it, _)] if !matches!(it, Comparison::Rich(_)))
+    )
 }
 
 /// If the second comparison goes on from the first one's last operand, adds it to that one.
@@ -293,7 +297,13 @@ fn chain(first: &mut Expr, second: Expr) -> Option<Expr> {
     else {
         return Some(second);
     };
-    let is_middle = |it: &mut (Comparison, Expr)| matches!(&*it.1.kind, ExprKind::Named(target, _) if target.as_temporary().is_some() && target.as_temporary() == left.as_temporary());
+    let is_middle = |it: &mut (Comparison, Expr)| {
+        matches!(
+            &*it.1.kind,
+            ExprKind::Named(target, _)
+                if target.as_temporary().is_some() && target.as_temporary() == left.as_temporary()
+        )
+    };
     let Some((comparison, middle)) = links.pop_if(is_middle) else { return Some(second) };
     let (ExprKind::Named(_, middle), ExprKind::Compare(_, more)) = (*middle.kind, *second.kind)
     else {
@@ -310,7 +320,10 @@ fn starts_chain(expr: &Expr) -> bool {
     match &*expr.kind {
         ExprKind::Not(inner) => starts_chain(inner),
         ExprKind::Compare(_, links) => {
-            matches!(&*links[links.len() - 1].1.kind, ExprKind::Named(it, _) if it.as_temporary().is_some())
+            matches!(
+                &*links[links.len() - 1].1.kind,
+                ExprKind::Named(it, _) if it.as_temporary().is_some()
+            )
         }
         _ => false,
     }
@@ -372,11 +385,15 @@ impl Carrier {
     /// The truth of the value that the parameter gets wherever the test has this outcome.
     fn truth(self, test: &Test<Py>, outcome: bool) -> Option<bool> {
         match (test, outcome) {
-            (Test::Condition(Atom::Expr(it)), _) => {
-                matches!(&*it.kind, ExprKind::Named(target, _) if target.as_temporary() == Some(self.id)).then_some(outcome)
-            }
+            (Test::Condition(Atom::Expr(it)), _) => matches!(
+                &*it.kind,
+                ExprKind::Named(target, _) if target.as_temporary() == Some(self.id)
+            )
+            .then_some(outcome),
             (Test::Not(inner), _) => self.truth(inner, !outcome),
-            (Test::All(parts), true) | (Test::Any(parts), false) => self.truth(parts.last().filter(|_| !self.retests)?, outcome),
+            (Test::All(parts), true) | (Test::Any(parts), false) => {
+                self.truth(parts.last().filter(|_| !self.retests)?, outcome)
+            }
             (Test::All(parts) | Test::Any(parts), _) => {
                 let first = self.truth(parts.first()?, outcome)?;
                 parts[1..].iter().all(|it| self.truth(it, outcome) == Some(first)).then_some(first)
@@ -415,7 +432,8 @@ impl Carrier {
         }
     }
 
-    /// The expression that has this `truth`, and the parameter's value, where the test has `outcome`.
+    /// The expression that has this `truth`, and the parameter's value, where the test has
+    /// `outcome`.
     fn operand(self, test: Test<Py>, outcome: bool, truth: bool) -> Expr {
         match (test, outcome) {
             (Test::Condition(Atom::Expr(Expr { kind, .. })), _) => match *kind {

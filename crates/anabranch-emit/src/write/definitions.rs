@@ -63,7 +63,11 @@ impl<'a> Writer<'a> {
         let Some(names) = self.closure_names(inst).filter(|_| child.info.globals.is_none()) else {
             return self.close(inst, child);
         };
-        let is_called = matches!(user, Some((Op::Call(it), [callee, ..])) if *callee == result && function.names(it).is_empty());
+        let is_called = matches!(
+            user,
+            Some((Op::Call(it), [callee, ..]))
+                if *callee == result && function.names(it).is_empty()
+        );
         let is_idiom = !self.fallbacks.is_literal
             && match child.info.kind {
                 FunctionKind::Class => self.class_body(inst, child, names.clone()),
@@ -83,7 +87,9 @@ impl<'a> Writer<'a> {
         let checkpoint = self.unit.checkpoint();
         let is_written = match child.info.kind {
             FunctionKind::Comprehension => {
+                // Its `await` may turn out to be missing, and a literal function cannot give up.
                 is_called
+                    && !(self.fallbacks.is_literal && child.info.execution == Execution::Coroutine)
                     && user.is_some_and(|it| it.1.len() == 2)
                     && self.comprehension(result, child, names)
             }
@@ -217,7 +223,8 @@ impl<'a> Writer<'a> {
         Some(Binding { decorators, name: Expr::name(name, target.span) })
     }
 
-    /// The `set_function`s that follow a `make_function`, in the order in which Python evaluates them.
+    /// The `set_function`s that follow a `make_function`, in the order in which Python evaluates
+    /// them.
     pub(super) fn parts_of(&self, made: Value, rest: &mut Steps<'_>) -> Vec<(FunctionPart, Value)> {
         let mut parts = Vec::new();
         while let Some((next, more)) = self.peek(rest)

@@ -202,7 +202,10 @@ impl Writer<'_> {
                     && std::mem::replace(&mut it.form, Form::Value) == Form::Keywords
             });
             let mapping = self.take_ready(mapping);
-            let is_named = matches!(&*mapping.kind, ExprKind::Dict(it) if !it.is_empty() && are_own(it, Op::MergeKeywords));
+            let is_named = matches!(
+                &*mapping.kind,
+                ExprKind::Dict(it) if !it.is_empty() && are_own(it, Op::MergeKeywords)
+            );
             arguments.keywords =
                 if is_merged || is_named { self.keywords(mapping) } else { vec![(None, mapping)] };
         }
@@ -302,7 +305,10 @@ impl Writer<'_> {
         let template =
             user(interpolation).and_then(user).filter(|&it| self.function.op(it) == Op::Template);
         template.is_some_and(|it| self.is_template(self.function.operands(it)))
-            && matches!(self.function.constant_of(self.function.operands(interpolation)[1]), Some(Constant::Str(it)) if it.as_str().is_some())
+            && matches!(
+                self.function.constant_of(self.function.operands(interpolation)[1]),
+                Some(Constant::Str(it)) if it.as_str().is_some()
+            )
     }
 
     fn template(&mut self, strings: Expr, fields: Expr) -> ExprKind {

@@ -67,7 +67,8 @@ impl Writer<'_> {
         statements
     }
 
-    /// The code before the first `If` that `op` decides, that instruction, the `If`, and what follows.
+    /// The code before the first `If` that `op` decides, that instruction, the `If`, and what
+    /// follows.
     fn next_clause<'t>(
         &self,
         steps: Steps<'t>,
@@ -75,10 +76,23 @@ impl Writer<'_> {
         exception: Value,
     ) -> Option<(Steps<'t>, Inst, &'t If<Code>, Steps<'t>)> {
         let function = self.function;
-        let is_test = |it: &Region<Code>| matches!(it, &Region::Leaf(Step::Inst(it)) if function.op(it) == op && function.operands(it)[0] == exception);
+        let is_test = |it: &Region<Code>| {
+            matches!(
+                it,
+                &Region::Leaf(Step::Inst(it))
+                    if function.op(it) == op && function.operands(it)[0] == exception
+            )
+        };
         let (code, rest) = steps.split_at(steps.iter().position(is_test)?);
         let Region::Leaf(Step::Inst(test)) = rest[0] else { return None };
-        let is_passed = |it: &Region<Code>| matches!(it, &Region::Leaf(Step::Inst(it)) if self.is_silent(it) || op == Op::SplitGroup && matches!(function.op(it), Op::Is | Op::IsNot));
+        let is_passed = |it: &Region<Code>| {
+            matches!(
+                it,
+                &Region::Leaf(Step::Inst(it))
+                    if self.is_silent(it)
+                        || op == Op::SplitGroup && matches!(function.op(it), Op::Is | Op::IsNot)
+            )
+        };
         let place = 1 + rest[1..].iter().position(|it| !is_passed(it))?;
         let Region::If(choice) = &rest[place] else { return None };
         let is_own = match (&choice.test, op) {
@@ -105,7 +119,12 @@ impl Writer<'_> {
                 _ => return None,
             };
         }
-        let is_work = |it: &&Region<Code>| !matches!(it, &&Region::Leaf(Step::Inst(it)) if self.is_silent(it));
+        let is_work = |it: &&Region<Code>| {
+            !matches!(
+                it,
+                &&Region::Leaf(Step::Inst(it)) if self.is_silent(it)
+            )
+        };
         if !matches!(steps.iter().find(is_work), Some(Region::Reraise)) || clauses.is_empty() {
             clauses.push(Clause { test: None, exception, body: steps });
         }
@@ -165,7 +184,8 @@ impl Writer<'_> {
         (fits && is_unbinding).then_some((store, &guard.body, rest))
     }
 
-    /// The chain of `If`s. With `is_needed`, each clause puts the exception in its made-up variable.
+    /// The chain of `If`s. With `is_needed`, each clause puts the exception in its made-up
+    /// variable.
     fn clauses(&mut self, clauses: &[Clause<'_>], is_needed: bool) -> Statements {
         let converted: Vec<_> =
             clauses.iter().map(|clause| self.clause(clause, is_needed)).collect();

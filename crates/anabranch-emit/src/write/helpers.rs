@@ -9,7 +9,8 @@ use super::{Mode, Writer};
 use crate::syntax::{Comparison, Expr, ExprKind, Handler, StmtKind, Try};
 
 impl Writer<'_> {
-    /// A name of the runtime. A namespace is no place to keep a module, so there it is imported anew.
+    /// A name of the runtime. A namespace is no place to keep a module, so there it is imported
+    /// anew.
     pub(crate) fn helper(&mut self, name: &str, span: Span) -> Expr {
         self.helper_span.get_or_insert(span);
         let module = match self.is_namespace() {

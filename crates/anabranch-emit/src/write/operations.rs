@@ -174,7 +174,13 @@ impl Writer<'_> {
     }
 
     fn keep(&mut self, inst: Inst, rest: &Steps<'_>) {
-        let is_silent = |region: &&Region<_>| matches!(region, &&Region::Leaf(Step::Inst(it)) if self.is_silent(it) || self.function.op(it) == Op::Keep);
+        let is_silent = |region: &&Region<_>| {
+            matches!(
+                region,
+                &&Region::Leaf(Step::Inst(it))
+                    if self.is_silent(it) || self.function.op(it) == Op::Keep
+            )
+        };
         let leaves = match rest.iter().find(|it| !is_silent(it)) {
             // A traceback holds the frame, in which CPython has left only the variables.
             Some(&Region::Stop(Step::Inst(it))) => self.function.op(it) != Op::Reraise,
@@ -247,7 +253,8 @@ impl Writer<'_> {
         self.push(self.result(inst), class.call(bounds), Form::Iterator(false));
     }
 
-    /// What a `for` would have to be given to go through this iterator, and whether it is just that.
+    /// What a `for` would have to be given to go through this iterator, and whether it is just
+    /// that.
     pub(super) fn take_iterable(&mut self, iterator: Value, is_async: bool) -> (Expr, bool) {
         self.make_ready(&[iterator]);
         let entry = self.index_of(iterator).map(|index| &mut self.stack[index]);
@@ -277,7 +284,11 @@ impl Writer<'_> {
     }
 
     fn is_entering(&self, operands: &[Value]) -> bool {
-        matches!(operands, &[callee] if self.source(callee) == Some(Op::GetSpecial(anabranch_ir::Special::Enter)))
+        matches!(
+            operands,
+            &[callee]
+                if self.source(callee) == Some(Op::GetSpecial(anabranch_ir::Special::Enter))
+        )
     }
 
     pub(super) fn take_call(&mut self, inst: Inst) -> (Expr, Arguments) {
@@ -321,7 +332,10 @@ impl Writer<'_> {
                 ExprKind::Call(class, Arguments { positional, keywords })
                     if is_class(class)
                         && keywords.is_empty()
-                        && matches!(&positional[..], [only] if !matches!(*only.kind, ExprKind::Starred(_))) =>
+                        && matches!(
+                            &positional[..],
+                            [only] if !matches!(*only.kind, ExprKind::Starred(_))
+                        ) =>
                 {
                     StmtKind::Assert(never, positional.pop())
                 }

@@ -46,7 +46,8 @@ pub(super) struct Reader<'w, 'a, 't> {
     pub(super) at: usize,
     /// Each use of a value that the patterns account for.
     pub(super) used: Vec<Value>,
-    /// The parameters in which the captures of alternatives meet, each with one alternative's value.
+    /// The parameters in which the captures of alternatives meet, each with one alternative's
+    /// value.
     pub(super) merged: Vec<(Value, Value)>,
     /// Those that get all of an alternative's subject. The alternative is wrapped in their capture.
     pub(super) wholes: Vec<Value>,
@@ -87,7 +88,12 @@ impl<'t> Reader<'_, '_, 't> {
         let condition = self
             .take(Some(self.writer.result(condition)), |op| op == Op::Truth)
             .unwrap_or(condition);
-        let is_silent = |it: &&Token<'_>| matches!(it, Token::Step([Region::Leaf(Step::Inst(it)), ..]) if self.writer.is_silent(*it));
+        let is_silent = |it: &&Token<'_>| {
+            matches!(
+                it,
+                Token::Step([Region::Leaf(Step::Inst(it)), ..]) if self.writer.is_silent(*it)
+            )
+        };
         self.at += self.tokens[self.at..].iter().take_while(is_silent).count();
         let &Token::Test(&Test::Condition(branch), outcome) = self.tokens.get(self.at)? else {
             return None;
@@ -256,7 +262,8 @@ impl<'t> Reader<'_, '_, 't> {
         Some(all.map(PatternKind::Or))
     }
 
-    /// The patterns for the items of the tuple that `finder` gives, which is `None` if there is none.
+    /// The patterns for the items of the tuple that `finder` gives, which is `None` if there is
+    /// none.
     fn parts(&mut self, finder: Inst, count: usize) -> Option<Vec<Pattern>> {
         let (function, found) = (self.writer.function, self.writer.result(finder));
         let test = self.take(Some(found), |op| matches!(op, Op::Is | Op::IsNot))?;
@@ -386,7 +393,8 @@ impl<'t> Reader<'_, '_, 't> {
         Some(PatternKind::Mapping(keys.into_iter().zip(parts).collect(), rest))
     }
 
-    /// The dict for `**rest`, if one is made. From 3.11 it is a copy from which the keys are deleted.
+    /// The dict for `**rest`, if one is made. From 3.11 it is a copy from which the keys are
+    /// deleted.
     fn rest(&mut self, subject: Value, keys: Value, count: usize) -> Option<Option<Value>> {
         let function = self.writer.function;
         if let Some(rest) = self.take(Some(subject), |op| op == Op::MatchRest) {

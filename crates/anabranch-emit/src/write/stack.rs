@@ -1,7 +1,8 @@
 //! The values that have been computed and not yet used, in their order of evaluation.
 //!
 //! An instruction can take its operands as expressions only if they are the topmost, in order.
-//! Anything in the way is *spilled*: it is assigned to a made-up variable by a statement of its own.
+//! Anything in the way is *spilled*: it is assigned to a made-up variable by a statement of its
+//! own.
 
 use anabranch_graph::regions::Region;
 use anabranch_ir::{Constant, Op, Span, Value, Variable};

@@ -45,7 +45,8 @@ impl Writer<'_> {
             return;
         }
         let (mut cases, mut left) = (Vec::new(), self.uses.count(subject));
-        // `following` is what comes after the statement, and `default` what runs if no case matches.
+        // `following` is what comes after the statement, and `default` what runs if no case
+        // matches.
         let (mut following, mut default): (Steps<'_>, Option<Steps<'_>>) = (steps, None);
         while left > 0
             && let Some((case, used, choice, after)) =

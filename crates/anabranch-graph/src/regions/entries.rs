@@ -53,8 +53,8 @@ pub(super) fn unify<L: Language>(
     true
 }
 
-/// Where a loop goes on after its items have run out, it is more than a `for` loop. It gets a header
-/// of its own, with a `for` loop of one round inside. Tells whether there was any such loop.
+/// Where a loop goes on after its items have run out, it is more than a `for` loop. It gets a
+/// header of its own, with a `for` loop of one round inside. Tells whether there was any such loop.
 pub(super) fn free_iterations<L: Language>(flow: &mut Flow<L>, forest: &LoopForest) -> bool {
     let count = flow.pieces.len();
     for it in forest.loops() {

@@ -114,7 +114,10 @@ impl<L: Language> Nester<L> {
         let it = &self.layout.areas[area as usize];
         if let (true, &[(done, _)]) = (it.is_expression, &it.exits[..])
             && it.members[0].area.is_none()
-            && matches!(self.pieces[item.label as usize].exit, Exit::Next { targets, .. } if targets[1] == done)
+            && matches!(
+                self.pieces[item.label as usize].exit,
+                Exit::Next { targets, .. } if targets[1] == done
+            )
         {
             let mut inner = with_stack(|| self.list(area));
             let region = self.round(&mut inner, Some(done), done);
@@ -409,7 +412,8 @@ impl<L: Language> Nester<L> {
         Sequence(body)
     }
 
-    /// What only the body leads to is the `orelse` if the handler passes over it, or stands after it.
+    /// What only the body leads to is the `orelse` if the handler passes over it, or stands after
+    /// it.
     fn end_of_orelse(
         &self,
         list: &List<L>,

@@ -105,7 +105,10 @@ proptest! {
             let tree = graph.structure(exits);
             let nodes = count(&tree, |it| matches!(it, Region::Leaf(_) | Region::Stop(_)));
             prop_assert_eq!(nodes, naive::live(&graph).len());
-            let early = count(&tree, |it| matches!(it, Region::Break | Region::Continue | Region::Stop(_)));
+            let early = count(&tree, |it| matches!(
+                it,
+                Region::Break | Region::Continue | Region::Stop(_)
+            ));
             prop_assert!(exits == Exits::Keep || early == 0);
             for seed in 0..12 {
                 let (mut expected, mut node) = (Walk::new(&graph, seed, 0), graph.entry());

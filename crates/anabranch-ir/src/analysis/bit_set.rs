@@ -93,7 +93,7 @@ impl BitSet {
     }
 
     /// Takes out the members of `other`, and returns whether that changed the set.
-    pub fn subtract(&mut self, other: &Self) -> bool {
+    pub(crate) fn subtract(&mut self, other: &Self) -> bool {
         self.combine(other, |mine, theirs| mine & !theirs)
     }
 

@@ -107,7 +107,10 @@ impl Search<'_> {
                     value = function.arguments(edge)[place];
                 }
             }
-            let is_later = matches!(function.definition(value), Definition::Result(it) if passed.contains(&it));
+            let is_later = matches!(
+                function.definition(value),
+                Definition::Result(it) if passed.contains(&it)
+            );
             (!is_later).then_some(value)
         };
         function.arguments(edge).iter().map(earlier).collect()

@@ -5,7 +5,8 @@
 //! `bool`s and the result of `push_handled` hold no reference, so they never die.
 //!
 //! They describe the function as [`Pass::Release`](crate::passes::Pass::Release) would leave it:
-//! a `keep` is no use, but a `del` is. If the function is released already, they follow its releases.
+//! a `keep` is no use, but a `del` is. If the function is released already, they follow its
+//! releases.
 //!
 //! ```
 //! use anabranch_ir::Block;

@@ -83,7 +83,8 @@ impl<'a> Suspension<'a> {
         self.all.numbering.holders(&self.all.points[self.index].saved)
     }
 
-    /// What is held while it is suspended only to be released afterwards, such as the value yielded.
+    /// What is held while it is suspended only to be released afterwards, such as the value
+    /// yielded.
     pub fn released(self) -> impl Iterator<Item = Holder> + 'a {
         self.all.numbering.holders(&self.all.points[self.index].released)
     }

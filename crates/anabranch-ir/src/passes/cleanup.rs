@@ -1,4 +1,5 @@
-//! `cleanup`: drops dead blocks and `nop`s, merges straight lines, and threads blocks that only jump.
+//! `cleanup`: drops dead blocks and `nop`s, merges straight lines, and threads blocks that only
+//! jump.
 //!
 //! Each step is one walk, and threading opens no new merge, so one round is enough. Blocks under
 //! different handlers stay apart, so that code added later still finds the right one. Of a cycle

@@ -106,7 +106,7 @@ impl Pass {
     ];
 
     /// What `numeric` stands for in a pipeline: SSA form for a back end without object lifetimes.
-    pub const NUMERIC: &'static [Pass] = &[
+    pub(crate) const NUMERIC: &'static [Pass] = &[
         Self::Cleanup,
         Self::Ssa,
         Self::ForwardTuples,
@@ -238,7 +238,10 @@ impl FromStr for Pass {
 #[non_exhaustive]
 pub enum PassError {
     /// No pass has this name.
-    #[error("unknown pass `{0}`: the passes are {all}, and the pipeline numeric", all = Vec::from_iter(Pass::ALL.iter().map(|it| it.name())).join(", "))]
+    #[error(
+        "unknown pass `{0}`: the passes are {all}, and the pipeline numeric",
+        all = Vec::from_iter(Pass::ALL.iter().map(|it| it.name())).join(", ")
+    )]
     Unknown(String),
     /// The function does not meet the pass's preconditions.
     #[error("the pass `{pass}` cannot take `{function}`: {reason}")]

@@ -1,5 +1,6 @@
 //! `single-latch`: gives each loop one back edge, and a preheader that does nothing but lead to
-//! its header. Several edges of one kind are merged in a new block, which passes their arguments on.
+//! its header. Several edges of one kind are merged in a new block, which passes their arguments
+//! on.
 //!
 //! It takes either form. An irreducible loop keeps the entries that pass its header by.
 

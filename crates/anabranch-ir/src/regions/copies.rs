@@ -1,5 +1,5 @@
-//! Finds the end of a copy of a `finally` body, by walking it in step with the one that an exception
-//! runs.
+//! Finds the end of a copy of a `finally` body, by walking it in step with the one that an
+//! exception runs.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -76,10 +76,17 @@ fn ends(arm: &[Region<Code>]) -> bool {
     })
 }
 
-/// What follows a `return` is kept only if something jumps to it: the end of an `if` with an `else`.
+/// What follows a `return` is kept only if something jumps to it: the end of an `if` with an
+/// `else`.
 fn end_with_else(function: &Function, regions: &mut Sequence<Code>) {
     let returns = |arm: &[Region<Code>]| matches!(arm.last(), Some(Region::Stop(Step::Return(..))));
-    let is_open = |it: &Region<Code>| matches!(it, Region::If(it) if it.orelse.is_empty() && returns(&it.then) && !is_clause(function, &it.test));
+    let is_open = |it: &Region<Code>| {
+        matches!(
+            it,
+            Region::If(it)
+                if it.orelse.is_empty() && returns(&it.then) && !is_clause(function, &it.test)
+        )
+    };
     let last = regions.iter().rposition(|it| is_open(it) || matches!(it, Region::Label(_)));
     if let Some(index) = last.filter(|&it| returns(regions) && is_open(&regions[it])) {
         let orelse = regions.split_off(index + 1);

@@ -19,7 +19,7 @@ pub(super) struct Expressions {
 
 impl Function {
     /// For each value, how many instructions and edges use it, lifetime markers aside.
-    pub fn use_counts(&self) -> Vec<u32> {
+    pub(crate) fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.value_count()];
         for block in self.blocks() {
             let insts = self

@@ -23,8 +23,8 @@ pub enum Register {
 
 /// The registers that cross the edge of a region.
 ///
-/// A path that does not write a result or a carried register leaves it as it was. If it is not among
-/// the inputs it has no value then, and nothing reads it.
+/// A path that does not write a result or a carried register leaves it as it was. If it is not
+/// among the inputs it has no value then, and nothing reads it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Interface {

@@ -1,8 +1,8 @@
 //! A function as nested `if`s, loops, `try` and `with` statements.
 //!
-//! The tree is a view: its leaves are the function's own instructions and values. Where the IR spells
-//! a statement out, as it does with the copies of a `finally` body or the calls of `__exit__`, the
-//! tree has the statement and leaves those instructions out.
+//! The tree is a view: its leaves are the function's own instructions and values. Where the IR
+//! spells a statement out, as it does with the copies of a `finally` body or the calls of
+//! `__exit__`, the tree has the statement and leaves those instructions out.
 //!
 //! ```
 //! use anabranch_ir::regions::{Options, Region};

@@ -199,8 +199,14 @@ impl Walker<'_> {
         let start = cleanup.map_or(next, Point::start).skip(function, |inst| {
             let op = function.op(inst);
             match cleanup {
-                Some(_) => matches!(op, Op::Catch | Op::PushHandled | Op::PopHandled) || is_idle(op) && !matches!(op, Op::Const(_)),
-                None => !op.properties().raises() && !matches!(op, Op::Clear(_) | Op::Const(_) if function.origin(inst).role == Role::Implicit),
+                Some(_) => matches!(
+                    op,
+                    Op::Catch | Op::PushHandled | Op::PopHandled
+                ) || is_idle(op) && !matches!(op, Op::Const(_)),
+                None => !op.properties().raises() && !matches!(
+                    op,
+                    Op::Clear(_) | Op::Const(_) if function.origin(inst).role == Role::Implicit
+                ),
             }
         });
         let Some((_, end)) = start.unbinding(function).filter(|it| it.0 == target) else {

@@ -271,7 +271,10 @@ fn mark_places(walker: &mut Walker<'_>) {
     let function = walker.function;
     for (piece, note) in walker.pieces.iter_mut().zip(&walker.notes) {
         let leaves = matches!(piece.exit, Exit::None | Exit::Jump { is_explicit: true, .. });
-        let drops_iterator = matches!(piece.code[..], [Region::Leaf(Step::Inst(it))] if holds_iterators(function, it));
+        let drops_iterator = matches!(
+            piece.code[..],
+            [Region::Leaf(Step::Inst(it))] if holds_iterators(function, it)
+        );
         piece.is_last = matches!(piece.code[..], [Region::Reraise]);
         piece.clings = piece.fits_anywhere
             && (drops_iterator || note.follows_handler && piece.position != LAST && leaves);
@@ -279,7 +282,10 @@ fn mark_places(walker: &mut Walker<'_>) {
             function.value_variable(it.0).is_none() && walker.expressions.is_matched(it.1)
         };
         piece.ends_alternative = function.info.form == Form::Slots
-            && matches!(piece.code.last(), Some(Region::Leaf(Step::Assign(moves))) if moves.iter().all(is_capture));
+            && matches!(
+                piece.code.last(),
+                Some(Region::Leaf(Step::Assign(moves))) if moves.iter().all(is_capture)
+            );
     }
 }
 

@@ -477,7 +477,12 @@ impl<'a> Walker<'a> {
         let value = function.operands(inst)[0];
         self.hold_read(value);
         let source = function.defining_inst(value).map(|it| Region::<Code>::Leaf(Step::Inst(it)));
-        let is_own = |region: &Region<Code>| matches!((region, &source), (Region::Leaf(a), Some(Region::Leaf(b))) if a == b);
+        let is_own = |region: &Region<Code>| {
+            matches!(
+                (region, &source),
+                (Region::Leaf(a), Some(Region::Leaf(b))) if a == b
+            )
+        };
         if function.origin(inst).role == Role::Implicit && super::point::is_none(function, value) {
             if !self.current().fits_anywhere {
                 self.split();

@@ -50,7 +50,8 @@ impl Builder {
         guarded(|| self.editor.move_here(inst).map_err(refusal))
     }
 
-    /// Emits a copy of an instruction, with its span, and with its operands unless others are given.
+    /// Emits a copy of an instruction, with its span, and with its operands unless others are
+    /// given.
     #[pyo3(signature = (instruction, /, *operands))]
     fn copy(
         &mut self,

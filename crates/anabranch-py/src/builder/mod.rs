@@ -221,7 +221,8 @@ impl Builder {
         Ok(self.owner.value_ref(self.editor.function().result(inst).expect("it has one")))
     }
 
-    /// Gives any object as a value. One that no constant can spell is kept in a hidden free variable.
+    /// Gives any object as a value. One that no constant can spell is kept in a hidden free
+    /// variable.
     fn constant(&mut self, value: Object<'_>) -> PyResult<ValueRef> {
         let binding = self.live.binding(&value, self.editor.function())?;
         Ok(self.owner.value_ref(self.editor.value_of(&binding)))

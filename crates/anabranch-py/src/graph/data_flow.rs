@@ -72,7 +72,8 @@ impl Graph {
     /// arrives as a shallow copy; any other state must not be changed in place.
     ///
     /// The callbacks return a state: `transfer(node, state)`, `join(a, b)`, `transfer_edge(edge,
-    /// state)` for an edge `(source, target, data)`, and `widen(old, new)` for `join` on back edges.
+    /// state)` for an edge `(source, target, data)`, and `widen(old, new)` for `join` on back
+    /// edges.
     #[pyo3(signature = (
         transfer, *, join, bottom, boundary, direction = "forward",
         transfer_edge = None, widen = None, visit_limit = 1000,

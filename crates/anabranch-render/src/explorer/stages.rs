@@ -106,7 +106,8 @@ impl Writer {
         }
     }
 
-    /// A row of a box stands for a line of source if `has_lines`, and else for a row of the listing.
+    /// A row of a box stands for a line of source if `has_lines`, and else for a row of the
+    /// listing.
     fn panel(
         &mut self,
         function: &Function,

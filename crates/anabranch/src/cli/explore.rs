@@ -23,7 +23,8 @@ pub(super) struct Arguments {
     /// The HTML file to write
     #[arg(short, long, value_name = "OUT.html")]
     output: PathBuf,
-    /// The passes whose stages to show [default: cleanup,ssa,constants,out-of-ssa, and for a folder none]
+    /// The passes whose stages to show [default: cleanup,ssa,constants,out-of-ssa, and for a folder
+    /// none]
     #[arg(long, value_name = "A,B")]
     passes: Option<Pipeline>,
     /// Show the findings of this level, and those that are surer [default: for a folder as `check`

@@ -39,7 +39,8 @@ struct Arguments {
 enum Command {
     /// Report bugs and dead code, each with the path that causes it
     Check(Box<check::Arguments>),
-    /// Serve the findings to an editor, by the Language Server Protocol on standard input and output
+    /// Serve the findings to an editor, by the Language Server Protocol on standard input and
+    /// output
     Server(server::Arguments),
     /// Describe a rule, with an example and its fix
     Explain(explain::Arguments),

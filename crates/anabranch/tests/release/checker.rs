@@ -65,7 +65,8 @@ fn join(a: &States, b: &States) -> States {
     a.keys().chain(b.keys()).map(|&holder| (holder, state(a, holder) | state(b, holder))).collect()
 }
 
-/// The variable that an instruction reads or writes, if its lifetime is the function's own business.
+/// The variable that an instruction reads or writes, if its lifetime is the function's own
+/// business.
 fn slot(function: &Function, op: Op) -> Option<Holder> {
     let variable =
         op.variable().filter(|&it| !matches!(op, Op::Check(_)) && is_tracked(function, it));

@@ -4,19 +4,22 @@
 use crate::{Constant, Function, Inst, Op, Value};
 
 /// Methods of the built-in types that only read.
-const READERS: &str = "capitalize casefold center copy count decode difference encode endswith find format get \
-    hex index intersection isalnum isalpha isdigit isdisjoint islower isspace issubset issuperset isupper items \
-    join keys ljust lower lstrip partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit \
-    rstrip split splitlines startswith strip title translate union upper values zfill";
+const READERS: &str = "capitalize casefold center copy count decode difference encode endswith \
+    find format get hex index intersection isalnum isalpha isdigit isdisjoint islower isspace \
+    issubset issuperset isupper items join keys ljust lower lstrip partition removeprefix \
+    removesuffix replace rfind rindex rjust rpartition rsplit rstrip split splitlines startswith \
+    strip title translate union upper values zfill";
 
 /// Methods of the built-in types that both change their object and give a result.
 const TAKERS: &str = "pop popitem popleft read readline readlines send setdefault write";
 
 /// Functions of the standard library that change their first argument.
-const CHANGERS: &str = "delattr heapify heappop heappush heappushpop heapreplace insort insort_left insort_right next setattr shuffle";
+const CHANGERS: &str = "delattr heapify heappop heappush heappushpop heapreplace insort \
+    insort_left insort_right next setattr shuffle";
 
 /// Calls whose result holds, or is, a part of the receiver or of an argument.
-const VIEWS: &str = "copy enumerate filter get getattr items iter list max min next pop reversed setdefault sorted tuple values zip";
+const VIEWS: &str = "copy enumerate filter get getattr items iter list max min next pop reversed \
+    setdefault sorted tuple values zip";
 
 pub(super) fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|it| it == name)

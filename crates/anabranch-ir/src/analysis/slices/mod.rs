@@ -20,7 +20,8 @@ use crate::{Block, Definition, Function, Inst, Op, Outline, Role, StatementKind,
 #[derive(Clone, Debug)]
 pub struct Dependences {
     graph: Graph,
-    /// The nodes that have a place in the source, each with the first and last line of its statement.
+    /// The nodes that have a place in the source, each with the first and last line of its
+    /// statement.
     lines: Vec<(u32, (u32, u32))>,
 }
 

@@ -10,7 +10,8 @@ use crate::function::Function;
 use crate::ids::{Block, Inst, Value};
 use crate::syntax::Op;
 
-/// Whether any code in the function binds a global `range`, which makes the pass wrong for all of it.
+/// Whether any code in the function binds a global `range`, which makes the pass wrong for all of
+/// it.
 pub(in crate::passes) fn is_shadowed(function: &Function) -> bool {
     function.walk().any(|it| {
         let Some(name) = it.find_name("range") else { return false };

@@ -2,7 +2,8 @@
 //!
 //! A join of E edges that merges V variables costs E × V arguments, which is too many for a handler
 //! of a huge `try`. Such a join becomes a tree of small ones. Edges that are neighbours in the
-//! dominator tree differ in few variables, so each level of the tree costs about as much as the code.
+//! dominator tree differ in few variables, so each level of the tree costs about as much as the
+//! code.
 
 use anabranch_graph::{DominanceFrontiers, DominatorTree, Graph};
 
@@ -42,7 +43,8 @@ pub(super) fn add_parameters(
     joins.into_iter().map(add).collect()
 }
 
-/// The blocks that write each private variable, in order. The entry has no frontier and is left out.
+/// The blocks that write each private variable, in order. The entry has no frontier and is left
+/// out.
 fn find_definitions(function: &Function) -> Vec<(Variable, Block)> {
     let mut definitions = Vec::new();
     for block in function.blocks().skip(1) {

@@ -1,6 +1,6 @@
 //! Removes the new parameters that merge nothing, as in Braun et al., "Simple and Efficient
-//! Construction of Static Single Assignment Form" (2013), and then those that nothing uses. A marker
-//! is a use only of a value that may hold a reference.
+//! Construction of Static Single Assignment Form" (2013), and then those that nothing uses. A
+//! marker is a use only of a value that may hold a reference.
 
 use std::collections::VecDeque;
 

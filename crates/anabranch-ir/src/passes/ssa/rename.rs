@@ -9,7 +9,8 @@ use crate::origin::{Origin, Role};
 use crate::syntax::Op;
 
 /// `preorder` has each block with its depth in the tree, `ends` is where scopes end, and
-/// `parameters` are those that stand for variables. Gives the `unbound` instruction, if one is made.
+/// `parameters` are those that stand for variables. Gives the `unbound` instruction, if one is
+/// made.
 pub(super) fn run(
     function: &mut Function,
     preorder: impl IntoIterator<Item = (Block, usize)>,
