@@ -85,9 +85,17 @@ def test_every_use_of_none_and_every_change_in_a_loop_is_reported(tmp_path):
         for finding in findings if is_exact else ():
             if finding["rule"] == "none-dereference" and finding["level"] != "hint":
                 events = expected_events(finding, "none")
+                if any(always_fails(event, all_runs) for event in events or ()):
+                    continue
                 assert not events or any(follows(run, events) for run in all_runs), source
                 outcomes["replayed"] += bool(events)
     assert min(outcomes["none"], outcomes["resized"], outcomes["replayed"]) > len(SEEDS) / 10
+
+
+def always_fails(event, all_runs):
+    """Whether a step leads only to a loop whose dict has changed, a bug that is mended first."""
+    ends = {any(it[0] == "resized" for it in run) for run in all_runs if event in run}
+    return ends == {True}
 
 
 def test_a_read_called_unbound_never_succeeds(programs):
@@ -129,6 +137,9 @@ def expected_events(finding, failure="unbound"):
     is_called = any("nested code runs" in note["message"] for note in finding["witness"])
     if finding["function"] != "f" and not is_called:
         return None
+    # An error fails wherever it is reached, even by a step for which there is no input here.
+    if any(note.get("unproven") for note in finding["witness"]):
+        return None
     events = []
     for note in finding["witness"]:
         line, message = note["line"], note["message"]
@@ -140,7 +151,7 @@ def expected_events(finding, failure="unbound"):
             events.append(("raises", line))
         elif message.endswith(" raises") and message[1:-8] not in ("u", "v", "w"):
             return None
-        elif message.startswith("deleted when") and not events:
+        elif message.startswith(("deleted when", "this clause catches")) and not events:
             # What led into the clause is not told, and may be an operator that raises.
             return None
         elif message in ("deleted here", "an exception is raised here"):
@@ -163,7 +174,9 @@ def test_witnesses_replay(tmp_path):
         pending = [events for events in map(expected_events, doubts) if events]
         outcomes["out of reach"] += len(doubts) - len(pending)
         outcomes["replayed"] += len(pending)
-        for run in runs(source, inputs=ALL_INPUTS):
+        # Few witnesses need the deeper runs, which are made only if some are left.
+        all_runs = (run for it in (7, 12) for run in runs(source, inputs=ALL_INPUTS, depth=it))
+        for run in all_runs if pending else ():
             if not (pending := [events for events in pending if not follows(run, events)]):
                 break
         assert not pending, source

@@ -39,7 +39,7 @@ class Writer:
             self.block(depth, "class" if is_class else "function", header)
             self.functions += [defined] * (not is_class and scope == "module")
         else:
-            reads = [f"str({name})"] * 2 + [f"[{name} for _ in 'x']"]
+            reads = [f"str({name})"] * 2 + [f"[{name} for _ in 'x']", f"list({name} for _ in 'x')"]
             reads += [f"{function}()" for function in self.functions[-2:]]
             writes = [f"{name} = 1"] * 4 + [f"{name} = None", "FLAG = True"]
             writes += [f"del {name}"] * (self.random.random() < 0.3)

@@ -20,7 +20,6 @@ INPUTS = list(itertools.product([False, True], [None, 0, 1], [-1, 0, 1, 2], [0, 
 ALL_INPUTS = list(
     itertools.product([False, True], [None, 0, 1, 2], [-1, 0, 1, 2, 3, None], [0, 1, 2])
 )
-MAX_CHOICES = 7
 
 TESTS = [
     *["a", "a", "b", "b is None", "b is not None", "b == 1", "xs", "len(xs) > 1", "ask()"],
@@ -233,7 +232,8 @@ class Instrument(ast.NodeTransformer):
         if isinstance(test, ast.BoolOp):
             return ast.BoolOp(test.op, [self.leaves(value) for value in test.values])
         if isinstance(test, ast.UnaryOp):
-            return ast.UnaryOp(test.op, self.leaves(test.operand))
+            negation = ast.UnaryOp(test.op, self.leaves(test.operand))
+            return self.call("test", test.lineno, test.col_offset, negation)
         return self.call("test", test.lineno, test.col_offset, self.visit(test))
 
     def visit(self, node):
@@ -270,9 +270,12 @@ class Instrument(ast.NodeTransformer):
 
 
 def runs(
-    source: str, spoiled: tuple[int, str] | None = None, inputs: list[tuple] = INPUTS
+    source: str,
+    spoiled: tuple[int, str] | None = None,
+    inputs: list[tuple] = INPUTS,
+    depth: int = 7,
 ) -> Iterator[list[tuple]]:
-    """The events of each way to run a program, up to `MAX_CHOICES` choices deep."""
+    """The events of each way to run a program, up to `depth` choices deep."""
     namespace = {"run": Run([])}
     exec(
         ast.unparse(ast.fix_missing_locations(Instrument(spoiled).visit(ast.parse(source)))),
@@ -287,8 +290,8 @@ def runs(
                     a, b, n, [0] * length, iter([1] * (n or 0)), run.use, run.ask, run.shuffle
                 )
             yield run.events
-            # Three departures from the default answers reach what small programs can do.
-            if sum(map(bool, run.choices)) < 3:
-                for index in range(len(run.choices), min(len(run.arities), MAX_CHOICES)):
+            # A few departures from the default answers reach what small programs can do.
+            if sum(map(bool, run.choices)) < depth // 2:
+                for index in range(len(run.choices), min(len(run.arities), depth)):
                     before = run.choices + [0] * (index - len(run.choices))
                     pending.extend([*before, choice] for choice in range(1, run.arities[index]))

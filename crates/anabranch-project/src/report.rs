@@ -36,7 +36,7 @@ pub struct Entry {
 impl Entry {
     /// A hash that no other finding of a project has, given the path of its file.
     pub fn fingerprint_with(&self, path: &str) -> u64 {
-        stable_hash(format!("{path} {} {}", self.fingerprint, self.occurrence).chars())
+        stable_hash(&format!("{path} {} {}", self.fingerprint, self.occurrence))
     }
 }
 
@@ -93,7 +93,7 @@ pub(crate) fn entries(lowered: &Lowered, findings: Vec<Finding>) -> Vec<Entry> {
         let statement =
             before.copied().filter(|it| it.end_line >= finding.span.line).unwrap_or(finding.span);
         let names = [finding.rule.name(), &finding.function, &finding.name].join(" ");
-        let fingerprint = stable_hash(names.chars().chain(letters(&lowered.file, statement)));
+        let fingerprint = stable_hash(&(names + &letters(&lowered.file, statement)));
         let count = counts.entry(fingerprint).or_insert(0);
         *count += 1;
         Entry { finding, standing: Standing::Shown, fingerprint, occurrence: *count - 1 }
@@ -102,26 +102,15 @@ pub(crate) fn entries(lowered: &Lowered, findings: Vec<Finding>) -> Vec<Entry> {
 }
 
 /// The letters and digits of some code, which a formatter leaves alone but for their case.
-fn letters(file: &SourceFile, span: Span) -> impl Iterator<Item = char> {
-    let text = file.text.get(span).unwrap_or_default();
-    let comments = if span.end_line > span.line && text.contains('#') {
-        &file.layout().comments[..]
-    } else {
-        &[]
-    };
-    let code = (span.line..).zip(text.split('\n')).map(move |(line, text)| {
-        let comment = comments
-            .binary_search_by_key(&line, |it| it.line)
-            .ok()
-            .and_then(|it| file.text.get(comments[it]));
-        comment.and_then(|it| text.strip_suffix(it)).unwrap_or(text)
-    });
-    code.flat_map(str::chars).filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase())
+fn letters(file: &SourceFile, span: Span) -> String {
+    let mut code = anabranch_source::strip_comments(file.text.get(span).unwrap_or_default());
+    code.retain(char::is_alphanumeric);
+    code.to_ascii_lowercase()
 }
 
 /// FNV-1a. Baselines store it, so it must never change.
-fn stable_hash(text: impl Iterator<Item = char>) -> u64 {
-    text.fold(0xcbf2_9ce4_8422_2325, |hash, it| {
+fn stable_hash(text: &str) -> u64 {
+    text.chars().fold(0xcbf2_9ce4_8422_2325, |hash, it| {
         (hash ^ u64::from(it)).wrapping_mul(0x100_0000_01b3)
     })
 }

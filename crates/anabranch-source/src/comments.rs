@@ -7,7 +7,7 @@ use ruff_python_ast::token::{Token, TokenKind};
 use ruff_text_size::Ranged;
 
 use crate::lines::Lines;
-use crate::parse::Tree;
+use crate::parse::{self, Tree};
 
 /// A comment in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,17 @@ pub fn comments(text: &str) -> Vec<Comment<'_>> {
         Comment { line, text: &text[range] }
     });
     comments.collect()
+}
+
+/// A piece of code without its comments. It need not be a whole statement.
+pub fn strip_comments(fragment: &str) -> String {
+    let (mut code, mut start) = (String::new(), 0);
+    let tokens = if fragment.contains('#') { parse::tokens(fragment, false) } else { Vec::new() };
+    for comment in tokens.iter().filter(|it| it.kind() == TokenKind::Comment) {
+        code += &fragment[start..comment.start().to_usize()];
+        start = comment.end().to_usize();
+    }
+    code + &fragment[start..]
 }
 
 /// What the tokens of a file tell about where its comments stand.

@@ -29,7 +29,7 @@ mod unparse;
 
 use anabranch_ir::{Function, PythonVersion, SourceText};
 
-pub use crate::comments::{Comment, Layout, comments};
+pub use crate::comments::{Comment, Layout, comments, strip_comments};
 pub use crate::decode::{decode, normalize};
 use crate::dialect::Dialect;
 use crate::error::Fault;

@@ -1,7 +1,7 @@
 //! The two bit-vector analyses. Each takes 64 slots at a time, so a block's state is a machine
 //! word however many variables there are, and writes its results into the accesses.
 
-use anabranch_ir::{Block, EdgeKind, Function};
+use anabranch_ir::{Block, EdgeKind, Function, FunctionKind};
 
 use super::accesses::{Access, Accesses, Action, Slot};
 use super::cfg::{Cfg, Exits};
@@ -37,12 +37,17 @@ impl Flow {
         for word in list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
             let first = word[0].slot.word() * u64::BITS;
             let slots = (first..slot_count.min(first + u64::BITS)).map(Slot);
-            let unbound = slots.filter(|&slot| starts_unbound(&self.accesses, slot));
-            let unbound = unbound.fold(0, |bits, slot| bits | slot.bit());
+            let bits = |test: &dyn Fn(Slot) -> bool| {
+                slots.clone().filter(|&slot| test(slot)).fold(0, |bits, slot| bits | slot.bit())
+            };
+            let unbound = bits(&|slot| starts_unbound(&self.accesses, slot));
             // An access starts out as surely bound.
             if unbound != 0 || word.iter().any(|access| access.action.unbinds()) {
                 let window = window_of(word, &self.windows, &self.cfg);
-                let entry = Bindings { unbound, bound: !unbound };
+                let is_class = function.info.kind == FunctionKind::Class;
+                let is_deleted = |slot| self.accesses.has(slot, Action::Delete);
+                let entry =
+                    Entry { unbound, falls_back: if is_class { bits(&is_deleted) } else { 0 } };
                 self.bits.bindings(function, &self.cfg, window, word, entry);
             }
         }
@@ -75,6 +80,14 @@ struct Bindings {
     bound: u64,
 }
 
+/// What holds of a word's slots when the function starts.
+#[derive(Clone, Copy)]
+struct Entry {
+    unbound: u64,
+    /// A class body's read may find the global instead, which proves nothing to a later `del`.
+    falls_back: u64,
+}
+
 /// The state at the start of each block of a window.
 #[derive(Default)]
 struct BitFlow {
@@ -90,11 +103,12 @@ impl BitFlow {
         cfg: &Cfg,
         window: Window,
         accesses: &mut [Access],
-        entry: Bindings,
+        entry: Entry,
     ) {
         self.bindings.clear();
         self.bindings.resize(window.positions.len(), Bindings::default());
-        window.entrances().for_each(|index| self.bindings[index] = entry);
+        let first = Bindings { unbound: entry.unbound, bound: !entry.unbound };
+        window.entrances().for_each(|index| self.bindings[index] = first);
         let start = window.positions.start;
         let mut again = true;
         while std::mem::take(&mut again) {
@@ -110,6 +124,7 @@ impl BitFlow {
                     // A slot that is neither bound nor unbound is past a read that cannot succeed.
                     let passes = match access.action {
                         Action::Peek | Action::Capture => continue,
+                        Action::Read if entry.falls_back & bit != 0 => continue,
                         Action::Read | Action::Delete => state.bound & bit,
                         Action::Write | Action::Clear => (state.bound | state.unbound) & bit,
                     };

@@ -68,6 +68,11 @@ impl<'s, 'f, 'a> File<'s, 'f, 'a> {
         ask(searches[scope.index()].get_or_insert_with(|| Search::new(context).into()))
     }
 
+    /// Frees a function's search. Few are asked about again once their own rules have run.
+    pub(super) fn end_search(&self, scope: ScopeId) {
+        self.searches.borrow_mut().get_mut(scope.index()).map(Option::take);
+    }
+
     pub(super) fn find(&self, scope: ScopeId, goal: &Goal) -> Result<Witness, Refuted> {
         self.search(scope, |search| search.find(goal))
     }

@@ -85,6 +85,9 @@ pub(crate) fn check(resolver: &Resolver) -> Vec<Finding> {
                 }
             }
         });
+        if function.info.kind == FunctionKind::Function {
+            file.end_search(scope);
+        }
     }
     findings
 }

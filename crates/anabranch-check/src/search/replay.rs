@@ -55,12 +55,12 @@ impl Replayer {
             let kind = function.edges(step.block)[step.edge?].kind;
             function.terminator(step.block).filter(|_| kind != EdgeKind::Next)
         });
-        let is_in_doubt =
-            |&inst: &Inst| {
-                context.flow.accesses.of(function.op(inst)).is_some_and(|it| {
-                    context.traits(it.0).can_fail && context.traits(it.0).is_doubtful
-                })
-            };
+        let is_in_doubt = |&inst: &Inst| {
+            context.flow.accesses.of(function.op(inst)).is_some_and(|(slot, _)| {
+                (context.traits(slot).can_fail && context.traits(slot).is_doubtful)
+                    || goal.entry.unbound == Some(slot)
+            })
+        };
         slice.aim(context, goal);
         (0..goal.literals.len()).for_each(|index| slice.add_literal(context, goal, index));
         slice.extend(

@@ -45,8 +45,6 @@ struct Teller<'t, 'c, 'a> {
     before_goal: FixedBitSet,
     around_goal: Vec<Inst>,
     obeyed: FxHashSet<Inst>,
-    /// The `for` loops that the path is in.
-    entered: FxHashSet<Inst>,
     /// The latest note of an exception, and the handler to which it went.
     raised: Option<(Span, Block)>,
     notes: Vec<(Reason, Note)>,
@@ -149,7 +147,6 @@ pub(super) fn tell(
         assignments,
         around_goal: places.flat_map(around).collect(),
         obeyed: path.obeyed.iter().copied().collect(),
-        entered: FxHashSet::default(),
         raised: None,
         notes: Vec::new(),
     };
@@ -158,7 +155,9 @@ pub(super) fn tell(
         let insts = function.insts(step.block).iter();
         insts.take_while(|&&inst| !is_last || inst != goal.at).for_each(|&inst| teller.inst(inst));
         if let Some((last, edge)) = function.terminator(step.block).zip(step.edge) {
-            teller.edge(last, &function.edges(step.block)[edge]);
+            let came_from = index.checked_sub(1).map(|it| path.steps[it].block);
+            let is_repeat = came_from.is_some_and(|it| shape.dominates(step.block, it));
+            teller.edge(last, &function.edges(step.block)[edge], is_repeat);
         }
     }
     let mut causes = teller.notes.iter().filter(|it| it.0 != Reason::LeadsToGoal).map(|it| &it.1);
@@ -245,12 +244,8 @@ impl Teller<'_, '_, '_> {
             .retain(|(reason, _)| !matches!(reason, Reason::Unbinds | Reason::MissesAssignment));
     }
 
-    fn edge(&mut self, last: Inst, edge: &Edge) {
-        let is_repeat = match edge.kind {
-            EdgeKind::Item => !self.entered.insert(last),
-            EdgeKind::Done => self.entered.remove(&last),
-            _ => false,
-        };
+    /// `is_repeat` tells that the path has come back to the head of a loop.
+    fn edge(&mut self, last: Inst, edge: &Edge, is_repeat: bool) {
         let is_unproven = self.doubts.contains(&last) && edge.kind != EdgeKind::Item;
         let is_told = self.goal.waypoints.iter().any(|it| it.inst == last && it.note.is_some());
         if let Some(reason) = if is_unproven {

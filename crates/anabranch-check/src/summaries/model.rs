@@ -76,6 +76,22 @@ pub(super) struct Outcome {
     pub(super) result: Expr,
 }
 
+impl Behaviour {
+    /// Most lists have one item, and a project has summaries of many thousands of functions.
+    pub(super) fn shrunk(mut self) -> Self {
+        let Effects { calls, assigned_attributes, resized, raised, .. } = &mut self.effects;
+        [calls, raised].into_iter().for_each(Vec::shrink_to_fit);
+        assigned_attributes.shrink_to_fit();
+        resized.shrink_to_fit();
+        self.outcomes.shrink_to_fit();
+        for outcome in &mut self.outcomes {
+            outcome.conditions.shrink_to_fit();
+            outcome.calls.shrink_to_fit();
+        }
+        self
+    }
+}
+
 impl Outcome {
     pub(super) fn of(result: Expr) -> Self {
         Self { conditions: Vec::new(), calls: Vec::new(), swallowers: Vec::new(), result }

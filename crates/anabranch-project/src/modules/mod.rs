@@ -3,6 +3,7 @@
 mod environment;
 mod mentions;
 mod search_path;
+mod summaries;
 
 use std::borrow::Borrow;
 use std::hash::Hash;
@@ -14,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use self::mentions::{Index, Mentions};
 use self::search_path::{Finder, Location};
+use self::summaries::Summaries;
 use crate::disk::absolute;
 use crate::files::{self, Kind};
 use crate::source_file::Lowered;
@@ -58,13 +60,12 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
 
 struct Module {
     location: Location,
-    summary: OnceLock<Option<Arc<Summary>>>,
     mentions: OnceLock<Mentions>,
 }
 
 impl Module {
     fn new(location: Location) -> Arc<Self> {
-        Arc::new(Self { location, summary: OnceLock::new(), mentions: OnceLock::new() })
+        Arc::new(Self { location, mentions: OnceLock::new() })
     }
 
     fn file(&self) -> Option<&Path> {
@@ -80,6 +81,7 @@ pub(crate) struct Modules {
     imports: Cache<(Import, ModuleId, Box<str>), Option<ModuleId>>,
     /// By the folder of a package, or with none for the files being checked.
     indexes: Cache<Option<PathBuf>, Arc<OnceLock<RwLock<Index>>>>,
+    summaries: Summaries,
     recent: Mutex<Vec<(ModuleId, Arc<Code>)>>,
 }
 
@@ -127,6 +129,7 @@ impl Workspace {
     /// Forgets what was read from a file that has been edited.
     pub(crate) fn forget(&mut self, path: &Path) {
         let id = self.modules.of_file(path);
+        self.modules.summaries.forget(id);
         let module = Module::new(self.modules.get(id).location.clone());
         self.modules.modules.get_mut().unwrap_or_else(PoisonError::into_inner)[id.0 as usize] =
             module.clone();
@@ -228,14 +231,10 @@ impl Project for Workspace {
     }
 
     fn summary(&self, id: ModuleId) -> Option<Arc<Summary>> {
-        let module = self.modules.get(id);
-        let make = || match &module.location {
-            Location::File(_) => {
-                self.lower_import(&module).map(|it| Summary::new(&it.module, &it.file.text).into())
-            }
-            Location::Namespace(_) => None,
-        };
-        module.summary.get_or_init(make).clone()
+        self.modules.summaries.get(id, || {
+            let Lowered { file, module, .. } = self.lower_import(&self.modules.get(id))?;
+            Some((Summary::new(&module, &file.text), file.text.as_str().len()))
+        })
     }
 
     fn files_with(&self, mention: Mention<'_>, extent: Extent) -> Vec<ModuleId> {

@@ -1,8 +1,10 @@
-//! Reads of a global in a function that the module's body calls before it has assigned the name.
+//! Reads of a global in a function that the module's body, or a class's, calls before the name has
+//! been assigned.
 
-use anabranch_ir::{Execution, FunctionKind, Inst, Op};
-use rustc_hash::FxHashSet;
+use anabranch_ir::{Execution, Function, FunctionKind, Inst, Op, Span};
+use rustc_hash::FxHashMap;
 
+use super::failures::Failures;
 use super::late::main_guard;
 use super::trace::Trace;
 use crate::flow::ScopeId;
@@ -16,30 +18,41 @@ use crate::search::{Condition, Goal};
 /// How many calls deep the reads are looked for.
 const MAX_DEPTH: usize = 4;
 
+/// How many calls of one function are looked at.
+const MAX_VISITS: u8 = 16;
+
+/// Calls within one another, and the instruction of the module's body during which they run.
+struct Chain {
+    at: Inst,
+    calls: Vec<CallSite>,
+}
+
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
-    let Subject { file, function, flow, .. } = *subject;
-    // What has a value at one call has it at the later ones, so each function is looked at once.
-    let mut seen = FxHashSet::default();
+    let Subject { file, scope, function, flow } = *subject;
+    let mut visits = FxHashMap::default();
     for &inst in flow.cfg.order.iter().flat_map(|&block| function.insts(block)) {
-        if matches!(function.op(inst), Op::Call(_) | Op::CallSpread) {
-            visit(file, ScopeId::TOP, inst, &mut Vec::new(), &mut seen, findings);
+        if matches!(function.op(inst), Op::Call(_) | Op::CallSpread)
+            && let Some(at) = file.namespace.site(scope, inst)
+        {
+            visit(file, scope, inst, &mut Chain { at, calls: Vec::new() }, &mut visits, findings);
         }
     }
 }
 
+/// Gives whether another call of the same function could show more.
 fn visit(
     file: &File,
     scope: ScopeId,
     call: Inst,
-    chain: &mut Vec<CallSite>,
-    seen: &mut FxHashSet<ScopeId>,
+    chain: &mut Chain,
+    visits: &mut FxHashMap<ScopeId, u8>,
     findings: &mut Vec<Finding>,
-) {
+) -> bool {
     let (caller, callee) =
         (file.scopes.function(scope), file.scopes.function(scope).operands(call)[0]);
     // `asyncio.run(main())` and the like start a coroutine at once.
     let is_new = |&it: &ScopeId| {
-        !seen.contains(&it)
+        visits.get(&it) != Some(&MAX_VISITS)
             && (file.scopes.function(it).info.execution == Execution::Plain
                 || file.scopes.users(scope).after(caller, call).is_some_and(|user| {
                     !matches!(caller.op(user), Op::StoreName(_) | Op::Store(_))
@@ -51,29 +64,53 @@ fn visit(
             if global_name(caller, object).is_some_and(|it| is_import(file, it))
     );
     if is_on_a_module
-        || chain.len() == MAX_DEPTH
+        || chain.calls.len() == MAX_DEPTH
         || !spelled_name(caller, callee)
             .is_some_and(|name| file.scopes.named(name).iter().any(is_new))
     {
-        return;
+        return false;
     }
     let Some((target, site)) =
-        CallSite::to_own_function(file.resolver, scope, call).filter(|it| seen.insert(it.0))
+        CallSite::to_own_function(file.resolver, scope, call).filter(|it| is_new(&it.0))
     else {
-        return;
+        return false;
     };
-    chain.push(site);
-    let (function, at) = (file.scopes.function(target), chain[0].inst);
+    *visits.entry(target).or_default() += 1;
+    chain.calls.push(site);
+    let (function, mut is_open) = (file.scopes.function(target), false);
+    let mut failures = Failures::default();
     for inst in all_insts(function) {
-        match function.op(inst) {
-            Op::LoadGlobal(name) if !file.namespace.is_sure(function.name(name), Some(at)) => {
-                findings.extend(examine(file, chain, (target, inst), function.name(name)));
+        let mut look_at = |holder: &Function, read: Inst| match holder.op(read) {
+            Op::LoadGlobal(name) if !file.namespace.is_sure(holder.name(name), Some(chain.at)) => {
+                let found =
+                    examine(file, chain, (target, inst), holder.name(name), holder.span(read));
+                let is_shown = found.as_ref().is_some_and(|it| it.level > Level::Hint);
+                if let Some(mut finding) = found {
+                    let cause = finding.witness.first().map(|it| it.span);
+                    failures.add(file, (target, inst), cause, &mut finding);
+                    findings.push(finding);
+                }
+                is_open |= !is_shown && file.namespace.is_stored(holder.name(name));
             }
-            Op::Call(_) | Op::CallSpread => visit(file, target, inst, chain, seen, findings),
             _ => {}
+        };
+        match function.op(inst) {
+            Op::MakeFunction(child)
+                if function.child(child).info.kind == FunctionKind::Comprehension =>
+            {
+                all_insts(function.child(child)).for_each(|it| look_at(function.child(child), it))
+            }
+            Op::Call(_) | Op::CallSpread => {
+                is_open |= visit(file, target, inst, chain, visits, findings)
+            }
+            _ => look_at(function, inst),
         }
     }
-    chain.pop();
+    chain.calls.pop();
+    if !is_open {
+        visits.insert(target, MAX_VISITS);
+    }
+    is_open
 }
 
 fn is_import(file: &File, name: &str) -> bool {
@@ -86,7 +123,9 @@ fn is_import(file: &File, name: &str) -> bool {
 
 /// A path to a goal of the function that the last of a chain of calls runs.
 fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answer {
-    let Some((call, earlier)) = chain.split_last() else { return trace.file.find(scope, &goal) };
+    let Some((call, earlier)) = chain.split_last() else {
+        return trace.outwards(scope, goal, false);
+    };
     continue_outwards(
         |goal| trace.file.find(scope, goal),
         goal,
@@ -100,13 +139,15 @@ fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answ
     )
 }
 
+/// `read` is the read at `span`, or what makes the comprehension that holds it.
 fn examine(
     file: &File,
-    chain: &[CallSite],
+    &Chain { at, calls: ref chain }: &Chain,
     (scope, read): (ScopeId, Inst),
     name: &str,
+    span: Span,
 ) -> Option<Finding> {
-    let (namespace, function, at) = (&file.namespace, file.scopes.function(scope), chain[0].inst);
+    let (namespace, function) = (&file.namespace, file.scopes.function(scope));
     let is_elsewhere = |it: &ScopeId| *it != scope && namespace.may_have_run(*it, at);
     let is_handled =
         |call: &CallSite| probes::is_under_name_error(file.scopes.function(call.scope), call.inst);
@@ -148,15 +189,9 @@ fn examine(
         && ends
             .all(|end| through(trace, chain, scope, trace.goal(scope, end, Vec::new())).is_err());
     let level = if is_forced { Level::Error } else { witness.level };
-    let mut finding = Finding::new(
-        rule,
-        level,
-        function,
-        function.span(read),
-        name,
-        message + &namespace.on_versions(failing),
-    )
-    .shown_by(witness);
+    let mut finding =
+        Finding::new(rule, level, function, span, name, message + &namespace.on_versions(failing))
+            .shown_by(witness);
     let top = file.scopes.function(ScopeId::TOP);
     finding.related.extend(
         file.scopes

@@ -2,20 +2,22 @@
 //! code has put in the module's namespace.
 
 mod early;
+mod failures;
 mod late;
 mod namespace;
 mod trace;
 mod undefined;
 
-use anabranch_ir::{FunctionKind, Inst, Op, Role, Span};
+use anabranch_ir::{FunctionKind, Op, Role};
 use smallvec::SmallVec;
 
+use self::failures::Failures;
 pub(super) use self::namespace::{Namespace, is_annotated};
 use super::file::Subject;
 use super::probes;
-use super::unbound::{blame_once, refer_to};
+use super::unbound::blame_once;
 use crate::flow::{Access, Action, ScopeId, Slot};
-use crate::report::{Finding, Level};
+use crate::report::Finding;
 
 /// How many earlier reads are looked at for one that settles a later one.
 const MAX_COMPARED: usize = 32;
@@ -27,7 +29,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     if file.scopes.kind(ScopeId::TOP) != FunctionKind::Module {
         return;
     }
-    if kind == FunctionKind::Module && !file.is_stub {
+    if matches!(kind, FunctionKind::Module | FunctionKind::Class) && !file.is_stub {
         early::check(subject, findings);
     }
     undefined::check_dead_code(subject, findings);
@@ -66,7 +68,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         .filter(looks_outside)
         .collect();
     reads.sort_by_key(|it| function.span(it.inst));
-    let (mut examined, mut failures) = (Vec::new(), Vec::<(Inst, Span)>::new());
+    let (mut examined, mut failures) = (Vec::new(), Failures::default());
     for read in reads {
         let (name, at) = (
             accesses.name(function, read.slot),
@@ -83,22 +85,11 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         } else if is_proved_by_an_earlier_read(subject, &mut examined, read) {
             continue;
         } else if let Some((mut finding, cause)) = late::examine(subject, read, at) {
-            // One import that fails leaves many names unbound, and the first read ends the call.
-            let mut earlier = failures.iter().take(MAX_COMPARED).filter(|it| Some(it.1) == cause);
-            match earlier.find(|it| precedes(subject, it.0, read.inst)) {
-                Some(first) if finding.level == Level::Warning => {
-                    refer_to(function.span(first.0).line, &mut finding)
-                }
-                _ => blame_once(&mut file.blamed.borrow_mut(), cause, &mut finding),
-            }
-            failures.extend(cause.map(|it| (read.inst, it)));
+            failures.add(file, (scope, read.inst), cause, &mut finding);
+            blame_once(&mut file.blamed.borrow_mut(), cause, &mut finding);
             findings.push(finding);
         }
     }
-}
-
-fn precedes(subject: &Subject, a: Inst, b: Inst) -> bool {
-    subject.file.context(subject.scope).dominance().precedes(subject.function, a, b)
 }
 
 /// A read that has succeeded proves a value, so one mistake gives one finding.
@@ -107,7 +98,13 @@ fn is_proved_by_an_earlier_read(
     examined: &mut Vec<Access>,
     read: &Access,
 ) -> bool {
-    let precedes = |it: &Access| precedes(subject, it.inst, read.inst);
+    let precedes = |it: &Access| {
+        subject.file.context(subject.scope).dominance().precedes(
+            subject.function,
+            it.inst,
+            read.inst,
+        )
+    };
     let is_proved = !subject.flow.accesses.is_unbound_anywhere(read.slot)
         && examined.iter().rev().take(MAX_COMPARED).filter(|it| it.slot == read.slot).any(precedes);
     examined.extend((!is_proved).then_some(*read));

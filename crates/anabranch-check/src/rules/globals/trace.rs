@@ -52,10 +52,20 @@ impl Trace<'_, '_, '_, '_> {
                 matches!(leaf, Expr::Known(known) if matches!(known[0], Object::VersionTest(_)))
                     || matches!(leaf, Expr::Global(name) if file.is_in_play(name))
             };
+            // On the way out, a class body that has the name would answer for its own.
+            let is_shadowed = |leaf: &Expr| {
+                let around = file.scopes.outwards(scope).skip(1);
+                let mut classes = around.filter(|&it| file.scopes.kind(it) == FunctionKind::Class);
+                matches!(leaf, Expr::Global(name)
+                    if classes.any(|it| !file.scopes.stores(it, name).is_empty()))
+            };
             let enter = |needs: &[Literal]| {
                 over_globals(
                     needs,
-                    |it| it.any(&mut |part| is_in_play(part)),
+                    |it| {
+                        it.any(&mut |part| is_in_play(part))
+                            && !it.any(&mut |part| is_shadowed(part))
+                    },
                     |it| self.enter(scope, it, is_deferred),
                 )
             };

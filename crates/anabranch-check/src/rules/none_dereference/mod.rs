@@ -95,7 +95,8 @@ fn examine(
                 .shown_by(witness),
             )
         }
-        (Some((witness, _, kind)), _) if is_always(kind) => {
+        (Some((witness, goal, kind)), _) if is_always(kind) => {
+            let witness = file.find(scope, &goal).unwrap_or(witness);
             let level =
                 if matches!(kind, Kind::Test { .. }) { Level::Warning } else { Level::Error };
             let mut finding = finding(subject, at, value, level, true).shown_by(witness);

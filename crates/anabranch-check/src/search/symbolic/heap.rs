@@ -198,7 +198,9 @@ impl Machine<'_, '_, '_> {
         match self.terms.head(view) {
             Head::Sequence => Some(count),
             // Keys may repeat.
-            Head::Members => (count <= 1).then_some(count),
+            Head::Members => {
+                (count <= 1 || self.are_distinct(self.terms.arguments(view))).then_some(count)
+            }
             Head::Const(constant) => constants::length(constant),
             _ => None,
         }
@@ -213,6 +215,16 @@ impl Machine<'_, '_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether no two of some terms can be equal.
+    fn are_distinct(&self, items: &[Term]) -> bool {
+        (0..items.len()).all(|index| {
+            matches!(
+                self.terms.as_constant(items[index]),
+                Some(Constant::Int(_) | Constant::Str(_))
+            ) && !items[..index].contains(&items[index])
+        })
     }
 
     pub(super) fn length(&mut self, object: Term) -> Term {

@@ -55,7 +55,9 @@ impl Summary {
                 return Behaviour::unknown().into();
             }
             let (outcomes, recoveries) = outcomes::outcomes(scopes, scope);
-            Behaviour { outcomes, recoveries, effects: effects::effects(scopes, scope) }.into()
+            Behaviour { outcomes, recoveries, effects: effects::effects(scopes, scope) }
+                .shrunk()
+                .into()
         })
     }
 
