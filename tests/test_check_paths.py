@@ -88,3 +88,10 @@ def test_a_finding_pickled_before_there_were_levels_opens():
     old = object.__new__(anabranch.Finding)
     old.__setstate__(finding.__getstate__()[:8])
     assert (old.level, old.cell, old.witness) == ("warning", None, finding.witness)
+
+
+def test_a_special_name_that_the_package_injects_is_a_hint():
+    Path("shop/loader.py").write_text('def load(namespace):\n    namespace["__till__"] = 1\n')
+    Path("shop/plugin.py").write_text("def run():\n    return __till__, __tlil__\n")
+    findings = anabranch.check_paths("shop/plugin.py", level="hint")
+    assert [(it.name, it.level) for it in findings] == [("__till__", "hint"), ("__tlil__", "error")]

@@ -21,7 +21,11 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             );
             let body = blocks.iter().flat_map(|&block| function.insts(block));
             let changes = body.filter_map(|&inst| iteration.change(subject, inst));
-            findings.extend(changes.filter_map(|change| examine(subject, &iteration, &change)));
+            let mut found: Vec<_> =
+                changes.filter_map(|change| examine(subject, &iteration, &change)).collect();
+            // `table[new] = table.pop(old)` is one mistake.
+            found.dedup_by(|later, it| later.span.line == it.span.line && later.level <= it.level);
+            findings.append(&mut found);
         }
     }
 }

@@ -22,8 +22,8 @@ pub(super) struct File<'s, 'f, 'a> {
     pub(super) scopes: &'f Scopes<'a>,
     pub(super) namespace: Namespace<'f, 'a>,
     pub(super) is_stub: bool,
-    /// For a variable and a step that leaves it unbound, the line of the first finding.
-    pub(super) blamed: RefCell<FxHashMap<(String, Span), u32>>,
+    /// For a variable and a step that leaves it unbound or `None`, the first finding.
+    pub(super) blamed: RefCell<FxHashMap<(String, Span), Span>>,
     contexts: &'s Contexts<'f, 'a>,
     searches: RefCell<Vec<Option<Box<Search<'s, 'f, 'a>>>>>,
     endings: RefCell<FxHashMap<Condition, bool>>,

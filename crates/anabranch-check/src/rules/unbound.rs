@@ -36,14 +36,14 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
 
 /// One change mends all the reads that fail for one cause, so only the first is a warning.
 pub(super) fn blame_once(
-    causes: &mut FxHashMap<(String, Span), u32>,
+    causes: &mut FxHashMap<(String, Span), Span>,
     cause: Option<Span>,
     finding: &mut Finding,
 ) {
     let Some(cause) = cause.filter(|_| finding.level == Level::Warning) else { return };
-    let first = *causes.entry((finding.name.clone(), cause)).or_insert(finding.span.line);
-    if first != finding.span.line || finding.witness.is_empty() {
-        refer_to(first, finding);
+    let first = *causes.entry((finding.name.clone(), cause)).or_insert(finding.span);
+    if first != finding.span || finding.witness.is_empty() {
+        refer_to(first.line, finding);
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Mention<'a> {
     Import(&'a str),
     /// A `def` has the name, and its body neither returns nor yields a value.
     Procedure(&'a str),
+    /// The name starts with `__`, and an assignment has it as a quoted key.
+    Key(&'a str),
 }
 
 /// Which files to look through.

@@ -22,6 +22,7 @@ const USE: u8 = 0;
 const IMPORT: u8 = 1;
 const PROCEDURE: u8 = 2;
 const CLASS: u8 = 3;
+const KEY: u8 = 4;
 
 fn method_key(class: u32, name: &[u8]) -> u32 {
     (FxBuildHasher.hash_one((class, name)) >> 32) as u32
@@ -49,6 +50,7 @@ impl Mentions {
         let mut found = Self::default();
         found.add_names(text);
         found.add_imports(text);
+        found.add_keys(text);
         found.hashes.sort_unstable();
         found.hashes.dedup();
         found.hashes.shrink_to_fit();
@@ -92,6 +94,17 @@ impl Mentions {
                 self.hashes.push(method_key(class, name));
             } else if line == b"def " && !gives_a_value(&text[at..]) {
                 self.hashes.push(hash(PROCEDURE, name));
+            }
+        }
+    }
+
+    fn add_keys(&mut self, text: &[u8]) {
+        for quote in [b"\"__", b"'__"] {
+            for rest in memchr::memmem::find_iter(text, quote).map(|at| &text[at + 1..]) {
+                let name = words(rest).next().unwrap_or_default();
+                let after = rest[name.len()..].strip_prefix(&quote[..1]).unwrap_or_default();
+                let is_given = after.starts_with(b"] = ");
+                self.hashes.extend(is_given.then(|| hash(KEY, name)));
             }
         }
     }
@@ -140,6 +153,7 @@ fn key(mention: Mention) -> u32 {
     match mention {
         Mention::Use(name) => hash(USE, name.as_bytes()),
         Mention::Procedure(name) => hash(PROCEDURE, name.as_bytes()),
+        Mention::Key(name) => hash(KEY, name.as_bytes()),
         Mention::Import(name) => hash(IMPORT, name.as_bytes()),
     }
 }

@@ -13,7 +13,7 @@ use crate::summaries::{Bound, Container, Def, Expr, Object, Resolver};
 pub(in crate::rules) struct CallSite {
     pub(in crate::rules) scope: ScopeId,
     pub(in crate::rules) inst: Inst,
-    callee: Def,
+    pub(in crate::rules) callee: Def,
     /// Where each of the callee's parameters gets its value.
     binding: Vec<Bound>,
 }

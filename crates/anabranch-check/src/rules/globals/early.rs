@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::failures::Failures;
 use super::late::main_guard;
-use super::trace::Trace;
+use super::trace::{Trace, is_unconditional};
 use crate::flow::ScopeId;
 use crate::flow::patterns::{all_insts, global_name, producer, spelled_name};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::rules::callers::{Answer, CallSite, continue_outwards};
 use crate::rules::file::{File, Subject};
 use crate::rules::probes;
-use crate::search::{Condition, Goal};
+use crate::search::{Condition, Goal, Waypoint};
 
 /// How many calls deep the reads are looked for.
 const MAX_DEPTH: usize = 4;
@@ -123,7 +123,29 @@ fn is_import(file: &File, name: &str) -> bool {
 
 /// A path to a goal of the function that the last of a chain of calls runs.
 fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answer {
+    let mut definitions: Vec<_> =
+        chain.iter().filter_map(|it| definition(trace.file, it)).collect();
+    definitions.sort_unstable();
+    definitions.dedup();
+    from_callers(trace, (chain, &definitions), scope, goal)
+}
+
+/// Where the module makes a callee, if it does so in only one of its branches.
+fn definition(file: &File, call: &CallSite) -> Option<Inst> {
+    let (outer, made) = file.scopes.made(call.callee.scope)?;
+    let top = file.scopes.function(ScopeId::TOP);
+    made.function.filter(|&it| outer == ScopeId::TOP && !is_unconditional(top, it))
+}
+
+fn from_callers(
+    trace: Trace,
+    (chain, definitions): (&[CallSite], &[Inst]),
+    scope: ScopeId,
+    mut goal: Goal,
+) -> Answer {
     let Some((call, earlier)) = chain.split_last() else {
+        let passed = definitions.iter().filter(|&&it| scope == ScopeId::TOP && it < goal.at);
+        goal.waypoints = passed.map(|&it| Waypoint::new(it)).collect();
         return trace.outwards(scope, goal, false);
     };
     continue_outwards(
@@ -131,7 +153,8 @@ fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answ
         goal,
         |needs| {
             let mut outer = call.translate(trace.file.resolver, needs, |literals| {
-                through(trace, earlier, call.scope, trace.goal(call.scope, call.inst, literals))
+                let goal = trace.goal(call.scope, call.inst, literals);
+                from_callers(trace, (earlier, definitions), call.scope, goal)
             })?;
             outer.notes.push(call.note(trace.file.scopes));
             Ok(outer)

@@ -170,7 +170,7 @@ impl Trace<'_, '_, '_, '_> {
     }
 }
 
-fn is_unconditional(function: &Function, inst: Inst) -> bool {
+pub(super) fn is_unconditional(function: &Function, inst: Inst) -> bool {
     function.info.kind != FunctionKind::Function
         && function.statement_of(inst).is_some_and(|it| function.statement(it).parent.is_none())
 }

@@ -77,7 +77,12 @@ pub(super) fn examine(subject: &Subject, read: Inst, name: &str, is_lazy: bool) 
         (is_from_python_2(name) && is_switched && is_defined_under_a_test(subject))
             .then(|| Note::new(span, "this is not there for Python 2 alone").unproven())
     };
+    let injected = || {
+        let note = Note::new(span, "the package's own code does not put it among the globals");
+        file.resolver.is_injected(name).then(|| note.unproven())
+    };
     excuse
+        .or_else(injected)
         .or_else(for_python_2)
         .or_else(declared)
         .or_else(tried)

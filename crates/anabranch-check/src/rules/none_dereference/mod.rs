@@ -7,6 +7,7 @@ use anabranch_ir::{EdgeKind, Inst, Op, Value};
 use self::doubts::{doubt_of_a_later_test, other_code_may_take_it};
 use super::callers;
 use super::file::Subject;
+use super::unbound::blame_once;
 use crate::flow::nullness::{Event, Kind, Nullness, Origin, for_each_dereference};
 use crate::flow::patterns::{producer, spelled_name};
 use crate::flow::{AccessPath, Catchers};
@@ -84,16 +85,10 @@ fn examine(
                             && file.context(scope).parameter_index(it.root).is_none()
                     }));
             let witness = file.find(scope, &goal).unwrap_or(witness);
-            Some(
-                finding(
-                    subject,
-                    at,
-                    value,
-                    if is_sure { level_of_result(subject, call) } else { witness.level },
-                    is_sure,
-                )
-                .shown_by(witness),
-            )
+            let level = if is_sure { level_of_result(subject, call) } else { witness.level };
+            let mut finding = finding(subject, at, value, level, is_sure).shown_by(witness);
+            blame_once(&mut file.blamed.borrow_mut(), Some(function.span(call)), &mut finding);
+            Some(finding)
         }
         (Some((witness, goal, kind)), _) if is_always(kind) => {
             let witness = file.find(scope, &goal).unwrap_or(witness);

@@ -1,6 +1,6 @@
 //! The effect of one instruction.
 
-use anabranch_ir::{EdgeKind, Function, Inst, Op, Role, UnaryOp, Value};
+use anabranch_ir::{CompareOp, EdgeKind, Function, Inst, Op, Role, UnaryOp, Value};
 use smallvec::SmallVec;
 
 use super::term::{Head, Kind, Term};
@@ -121,6 +121,12 @@ impl Machine<'_, '_, '_> {
             Op::Import(..) => risky(self.fresh(Kind::Unique)),
             Op::ImportFrom(_) => self.imported()?,
             Op::ListToTuple => sure(self.value(operands[0])),
+            Op::Is | Op::Compare(CompareOp::Equal) if self.is_against_a_marker(operands) => {
+                sure(Term::FALSE)
+            }
+            Op::IsNot | Op::Compare(CompareOp::NotEqual) if self.is_against_a_marker(operands) => {
+                sure(Term::TRUE)
+            }
             Op::Compare(operator) => {
                 let [a, b] = [0, 1].map(|side| self.compared(operands[side]));
                 let condition = self.compare(operator, a, b);
@@ -132,6 +138,21 @@ impl Machine<'_, '_, '_> {
             }
             _ => NOTHING,
         })
+    }
+
+    /// Whether an unknown value is compared with a variable that is still `None`, as in
+    /// `if key != previous`. The author has picked that marker because no such value equals it.
+    fn is_against_a_marker(&mut self, operands: &[Value]) -> bool {
+        let aliases = self.context.aliases();
+        self.is_likely()
+            && self.is_in_loop()
+            && operands.iter().all(|&it| self.function.constant_of(it).is_none())
+            && [(0, 1), (1, 0)].into_iter().any(|(marker, other)| {
+                let (marker, item) = (self.value(operands[marker]), self.value(operands[other]));
+                marker == Term::NONE
+                    && self.terms.as_constant(item).is_none()
+                    && !aliases.is_tested_for_none(aliases.class(operands[other]))
+            })
     }
 
     /// A container is compared by its contents, and anything else as itself.

@@ -7,7 +7,7 @@ use anabranch_ir::{Block, Constant, Edge, EdgeKind, Execution, Function, Inst, O
 
 use super::Reader;
 use crate::flow::patterns::{all_insts, awaited_call, exit_method, manager_of};
-use crate::flow::{Cfg, Dominance, ScopeId, Scopes};
+use crate::flow::{Cfg, Dominance, Exits, ScopeId, Scopes};
 use crate::summaries::Expr;
 use crate::summaries::constants::always_raises;
 use crate::summaries::model::Outcome;
@@ -33,12 +33,18 @@ pub(super) fn outcomes(scopes: &Scopes, scope: ScopeId) -> (Vec<Outcome>, Vec<Ou
     (Vec::new(), recoveries.collect())
 }
 
+/// The place of an instruction that no outcome gets past. A manager that yields again after an
+/// exception fails with `RuntimeError`.
+fn stop_in(function: &Function, block: Block) -> Option<usize> {
+    let stops = |&inst: &Inst| function.op(inst) == Op::Yield || always_raises(function, inst);
+    function.insts(block).iter().position(stops)
+}
+
 fn from(scopes: &Scopes, scope: ScopeId, root: Block) -> Vec<Outcome> {
     let function = scopes.function(scope);
     let result_of = |block| {
         let last = function.terminator(block).filter(|&it| function.op(it) == Op::Return)?;
-        let is_reached = !function.insts(block).iter().any(|&it| always_raises(function, it));
-        is_reached.then(|| function.operands(last)[0])
+        stop_in(function, block).is_none().then(|| function.operands(last)[0])
     };
     let mut walker = Walker { scopes, scope, function, shape: None, exits: Vec::new(), spare: 0 };
     if function.edges(root).is_empty() {
@@ -46,7 +52,13 @@ fn from(scopes: &Scopes, scope: ScopeId, root: Block) -> Vec<Outcome> {
         outcome.iter_mut().for_each(|outcome| walker.add_calls(root, true, outcome));
         return outcome.into_iter().collect();
     }
-    let shape = Dominance::new(function, Cfg::from(function, root));
+    let mut cfg = Cfg::default();
+    cfg.trace(function, root, |block| {
+        let mut exits = Exits::all(function, block);
+        stop_in(function, block).into_iter().for_each(|it| exits.stop_at(function, block, it));
+        exits
+    });
+    let shape = Dominance::new(function, cfg);
     let returns: Vec<_> =
         shape.graph.nodes().filter_map(|it| Some((it, result_of(shape.block(it))?))).collect();
     if returns.len() > MAX_OUTCOMES {

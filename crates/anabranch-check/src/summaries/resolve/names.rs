@@ -5,7 +5,9 @@ use anabranch_ir::Value;
 use super::{Answer, Query, Resolver, one, unknown};
 use crate::flow::ScopeId;
 use crate::summaries::object::{Frame, ModuleRef};
-use crate::summaries::{Def, Expr, ModuleId, Object, Objects, Trait, VersionPart, Word, library};
+use crate::summaries::{
+    Def, Expr, Extent, Mention, ModuleId, Object, Objects, Trait, VersionPart, Word, library,
+};
 
 const BUILTINS: ModuleRef = ModuleRef::Library("builtins");
 
@@ -55,6 +57,15 @@ impl Resolver<'_> {
         others.any(|it| {
             self.has_fact(ModuleRef::Project(it), |facts| facts.assigned_attributes.contains(name))
         })
+    }
+
+    /// Whether another file of the package stores under a special name as a key, as a loader of
+    /// plug-ins does with their globals.
+    pub(crate) fn is_injected(&self, name: &str) -> bool {
+        let files = || self.project.files_with(Mention::Key(name), Extent::Package(self.module));
+        name.starts_with("__")
+            && self.is_in_project()
+            && files().into_iter().any(|it| it != self.module)
     }
 
     pub(crate) fn is_of_the_library(&self, def: Def) -> bool {
