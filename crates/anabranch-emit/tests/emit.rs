@@ -116,3 +116,18 @@ fn an_asynchronous_comprehension_that_nothing_awaits_stays_a_function() {
     let source = emit_for(11, body).unwrap().to_string();
     assert!(source.contains("async def") && !source.contains("await"), "{source}");
 }
+
+#[test]
+fn copies_that_give_their_handler_different_values_are_no_finally_body() {
+    let body = "parameter g\nblock0:\nv0 = load g\nv1 = const 1\nv2 = const 2\njump -> block1\n\
+                block1 handler block4:\nv3 = call v0 -> block2, unwind block4\n\
+                block2 handler block7:\nv4 = call v0, v0 -> block3, unwind block7(v1)\n\
+                block3:\nreturn v0\n\
+                block4 handler block6:\nv5 = catch\nv6 = push_handled v5\n\
+                v7 = call v0, v0 -> block5, unwind block6\n\
+                block5 handler block6:\nreraise v5 -> unwind block6\n\
+                block6 handler block7:\nv8 = catch\npop_handled v6\nreraise v8 -> unwind block7(v2)\n\
+                block7(v9):\nv10 = catch\nv11 = push_handled v10\npop_handled v11\nreturn v9";
+    let source = emit_for(12, body).unwrap().to_string();
+    assert!(!source.contains("finally"), "{source}");
+}

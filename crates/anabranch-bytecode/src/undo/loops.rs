@@ -38,7 +38,10 @@ pub(super) fn unrotate(minor: u8, instructions: &mut [Instruction], handlers: &[
             .find_map(|way| join_tests(instructions, handlers, header, way.1))
         {
             tests.push((top, exit_of(instructions, top..header)));
-        } else if header > 0 && instructions[header - 1].opcode == NOP {
+        } else if header > 0
+            && instructions[header - 1].opcode == NOP
+            && shares_a_handler(instructions, handlers, header - 1, ways_back)
+        {
             // A `continue` of the loop whose test stands here stays with that loop.
             let inner = tests.iter().rev().take(1).find(|test| test.0 == header).map(|test| test.1);
             let is_outer = |jump: usize| {
@@ -54,6 +57,19 @@ pub(super) fn unrotate(minor: u8, instructions: &mut [Instruction], handlers: &[
             }
         }
     }
+}
+
+/// Whether a `NOP` is under a handler of the loop after it, or under none. One that ends an earlier
+/// `try` is no part of the loop.
+fn shares_a_handler(
+    instructions: &[Instruction],
+    handlers: &[Handler],
+    nop: usize,
+    ways_back: &[(usize, usize)],
+) -> bool {
+    let handler = |index: usize| instructions[index].handler.map(|it| handlers[it as usize]);
+    let last = ways_back.iter().map(|way| way.1).max().unwrap_or(nop);
+    handler(nop).is_none() || (nop + 1..=last).any(|it| handler(it) == handler(nop))
 }
 
 fn mark_endless(header: &mut Instruction) {

@@ -31,6 +31,8 @@ struct Effects {
     writes: Set,
     /// The targets of `:=`, which may not be reached.
     may_write: Set,
+    /// Those of them that are read afterwards.
+    rereads: Set,
 }
 
 struct Analysis<'a> {
@@ -38,13 +40,16 @@ struct Analysis<'a> {
     /// It changes the statements, and does not only find what is live.
     writes: bool,
     at_labels: FxHashMap<u32, Set>,
+    /// What a statement assigns. Its value may outlast a `:=` that is not reached.
+    assigned: Set,
 }
 
 pub(super) fn end_lifetimes(body: &mut Sequence<Py>, owning: Owning<'_>) {
-    let mut analysis =
-        Analysis { owning: &|_| true, writes: true, at_labels: FxHashMap::default() };
+    let (at_labels, assigned) = Default::default();
+    let mut analysis = Analysis { owning: &|_| true, writes: true, at_labels, assigned };
     if !analysis.mentioned(body).is_empty() {
         analysis.owning = owning;
+        body.walk_mut(&mut |it| analysis.assigned.extend(Effects::of(it, owning).writes));
         analysis.body(body, Set::new(), &Ways::default());
     }
 }
@@ -102,7 +107,10 @@ impl Effects {
         match &mut *expr.kind {
             ExprKind::Temporary(id) if !owning(*id) => {}
             ExprKind::Temporary(id) if is_target => drop(self.writes.insert(*id)),
-            ExprKind::Temporary(id) if !self.may_write.contains(id) => drop(self.reads.insert(*id)),
+            ExprKind::Temporary(id) if self.may_write.contains(id) => {
+                self.rereads.insert(*id);
+            }
+            ExprKind::Temporary(id) => drop(self.reads.insert(*id)),
             ExprKind::Named(target, value) => {
                 self.note(value, false, owning);
                 self.may_write.extend(target.as_temporary().filter(|&it| owning(it)));
@@ -121,9 +129,12 @@ impl Effects {
         }
     }
 
-    fn apply(&self, live: &mut Set) {
-        self.writes.iter().chain(&self.may_write).for_each(|it| _ = live.remove(it));
-        live.extend(&self.reads);
+    fn apply(&self, live: &mut Set, assigned: &Set) {
+        let only_writes = self.may_write.iter().filter(|it| !assigned.contains(it));
+        self.writes.iter().chain(only_writes).for_each(|it| _ = live.remove(it));
+        live.extend(
+            self.reads.iter().chain(self.rereads.iter().filter(|it| assigned.contains(it))),
+        );
     }
 
     fn all(&self) -> Set {
@@ -188,7 +199,7 @@ impl Analysis<'_> {
                 }
                 _ => {}
             }
-            effects.apply(&mut live);
+            effects.apply(&mut live, &self.assigned);
             // A variable by itself only says how long its value must last.
             let is_marker = matches!(
                 &region,
@@ -225,7 +236,7 @@ impl Analysis<'_> {
                 *live = self.body(&mut it.body, after, &inner);
                 self.enter(&mut it.body, &effects.all(), live, &inner);
                 live.extend(&inner.always);
-                effects.apply(live);
+                effects.apply(live, &self.assigned);
                 held.extend(&*live);
                 held
             }
@@ -235,7 +246,7 @@ impl Analysis<'_> {
                 let starts: Vec<_> =
                     bodies.iter_mut().map(|it| self.body(it, after.clone(), ways)).collect();
                 *live = starts.iter().flatten().copied().collect();
-                effects.apply(live);
+                effects.apply(live, &self.assigned);
                 let held = &*live | &effects.all();
                 let may_pass = bodies.iter().any(|it| it.is_empty());
                 bodies
@@ -311,7 +322,7 @@ impl Analysis<'_> {
         head.retain(|it| !effects.writes.contains(it));
         head.extend(&end);
         if retests {
-            effects.apply(&mut head);
+            effects.apply(&mut head, &self.assigned);
         }
         let held = &head | &effects.all();
         if self.writes {

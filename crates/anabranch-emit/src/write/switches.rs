@@ -252,6 +252,9 @@ impl Captures<'_> {
         let mut names =
             if keeps { self.names.get(&value).cloned() } else { self.names.remove(&value) }
                 .unwrap_or_default();
+        // A subject such as `(name := …)` may be captured under that name again.
+        let mut seen = rustc_hash::FxHashSet::default();
+        names.retain(|it| it.as_name().is_none_or(|name| seen.insert(name.clone())));
         if value != self.subject
             && self.counts[value.index()] > self.used.get(&value).copied().unwrap_or(0)
         {

@@ -10,7 +10,7 @@ use crate::ids::{Block, Inst, Value, Variable};
 use crate::info::Visibility;
 use crate::origin::Role;
 use crate::properties::Immediate;
-use crate::syntax::Op;
+use crate::syntax::{EdgeKind, Op};
 
 /// The handler whose body the others are copies of.
 #[derive(Clone, Copy)]
@@ -54,6 +54,12 @@ pub(super) fn end_of_copy(
         comparison.step(ours, theirs)?;
     }
     Some(comparison.end)
+}
+
+/// What a block passes to its handler.
+fn unwound(function: &Function, block: Block) -> &[Value] {
+    let edge = function.edges(block).iter().find(|it| it.kind == EdgeKind::Unwind);
+    edge.map_or(&[], |it| function.arguments(it))
 }
 
 impl Comparison<'_> {
@@ -114,13 +120,20 @@ impl Comparison<'_> {
 
     fn compare_handlers(&mut self, ours: Block, theirs: Block) -> Option<()> {
         let function = self.function;
-        let mut handler = function.handler(ours);
+        let (mut handler, mut arguments) =
+            (function.handler(ours), unwound(function, ours).to_vec());
         let own = [Undo::Pop(self.original.previous)];
-        if let Some(cleanup) =
-            handler.and_then(|it| self.handlers.passing(it)).filter(|it| it.undos[..] == own)
+        if let Some(first) = handler
+            && let Some(cleanup) = self.handlers.passing(first).filter(|it| it.undos[..] == own)
         {
+            let given = |value: &Value| {
+                let place = function.block_parameters(first).iter().position(|it| it == value);
+                *place.and_then(|it| arguments.get(it)).unwrap_or(value)
+            };
+            arguments = unwound(function, cleanup.last).iter().map(given).collect();
             handler = function.handler(cleanup.last);
         }
+        self.are_same(&arguments, unwound(function, theirs)).then_some(())?;
         match (handler, function.handler(theirs)) {
             (None, None) => Some(()),
             (Some(a), Some(b)) if a == b || function.block_parameters(a).is_empty() => {
