@@ -1,7 +1,7 @@
 """Large functions that stress the checker's path search.
 
-As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. In those of ``SHAPES`` every
-read is safe, but only the conditions show it.
+As in ``shapes.py``, size is linear in N and each shape defines ``f(x, g)``. In those of ``SHAPES``
+every read is safe, but only the conditions show it.
 """
 
 from collections.abc import Callable, Iterator
