@@ -331,11 +331,13 @@ def test_a_signal_cannot_come_between_enter_and_the_block(rebuild):
     # A shell starts its background jobs with this signal ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            rebuild(guarded)()
+        for function in (guarded, rebuild(guarded)):
+            with pytest.raises(KeyboardInterrupt):
+                function()
     finally:
         signal.signal(signal.SIGINT, previous)
-    assert exits == [KeyboardInterrupt]
+    # CPython 3.14 itself lets the signal in, for the original too.
+    assert exits == ([] if sys.version_info[:2] == (3, 14) else [KeyboardInterrupt] * 2)
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="there are no columns")

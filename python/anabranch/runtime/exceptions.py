@@ -1,15 +1,18 @@
 """The tests of `except` and `except*` clauses."""
 
 import builtins
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-from .frames import frameless, traceback_of
+from .frames import frameless, traceback_of, traceback_of_caller
 
 # Python 3.10 has no groups, and the emitter refuses `except*` there.
 _Group: Any = getattr(builtins, "BaseExceptionGroup", None)
 # `issubclass` without `__subclasscheck__`, which a clause does not consult.
 _is_base = type.__subclasscheck__
+# From these versions on, the group that wraps a lone exception points at the `except*` clause.
+_WRAPPER_HAS_TRACEBACK = (3, 12, 9) <= sys.version_info < (3, 13) or sys.version_info >= (3, 13, 2)
 
 
 class Entering(BaseException):
@@ -47,7 +50,7 @@ def split_group(exception: Any, clause: object) -> tuple[object, object]:
         raise TypeError("catching ExceptionGroups with except* is not allowed. Use except instead.")
     is_group = _matches(exception, (_Group,))
     if _matches(exception, classes):
-        return None, exception if is_group else _Group("", (exception,))
+        return None, exception if is_group else _wrapped(exception)
     if not is_group:
         return exception, None
     pair, method = exception.split(clause), f"{type(exception).__name__}.split"
@@ -56,6 +59,11 @@ def split_group(exception: Any, clause: object) -> tuple[object, object]:
     if len(pair) < 2:
         raise TypeError(f"{method} must return a 2-tuple, got tuple of size {len(pair)}")
     return pair[1], pair[0]
+
+
+def _wrapped(exception: object) -> object:
+    group = _Group("", (exception,))
+    return group.with_traceback(traceback_of_caller()) if _WRAPPER_HAS_TRACEBACK else group
 
 
 @frameless

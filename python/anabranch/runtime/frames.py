@@ -48,3 +48,11 @@ def frameless(helper: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
             raise
 
     return wrapper
+
+
+def traceback_of_caller() -> TracebackType:
+    """One entry, for the instruction that called into the runtime."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_FOLDER):
+        frame = frame.f_back
+    return TracebackType(None, frame, frame.f_lasti, frame.f_lineno)

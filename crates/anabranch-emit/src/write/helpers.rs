@@ -28,7 +28,10 @@ impl Writer<'_> {
         arguments: impl IntoIterator<Item = Expr>,
         span: Span,
     ) -> Expr {
-        self.helper(name, span).call(arguments.into_iter().collect())
+        // CPython puts a method's call on the last line of its attribute.
+        let start = Span { end_line: span.line, end_column: span.column, ..span };
+        let helper = Expr { span: start, ..self.helper(name, span) };
+        Expr { span, ..helper.call(arguments.into_iter().collect()) }
     }
 
     fn namespace(&mut self, span: Span) -> Expr {
