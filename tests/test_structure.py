@@ -110,6 +110,50 @@ def test_random_functions_behave_the_same_from_either_structure(front, exits, pa
         assert actual == expected, f"seed {seed}:\n{text}"
 
 
+@pytest.mark.parametrize("exits", EXITS)
+@pytest.mark.parametrize("passes", ["", "ssa,cse,licm,dce"])
+def test_a_comprehension_in_a_test_leaves_no_jump(exits, passes):
+    original = random_programs.load("""
+def f(a, b):
+    assert flip() or 0 - a == len(log([a for c in items() if (a if flip() else b)])) != a[flip()]
+    while [c for c in items() if flip() for d in items() if flip() or b] and flip():
+        log(a)
+""")
+    tree = anabranch.lift(original, front="source").transform(passes).structure(exits)
+    assert exits == "keep" or count(tree, Break | Continue) == 0
+    assert random_programs.behaviour(tree.to_function()) == random_programs.behaviour(original)
+
+
+NEXT_AFTER_NOP = """
+function f {
+  parameter rows
+  front bytecode
+block0:
+  v0 = load rows
+  v1 = iter v0
+  jump -> block1
+block1:
+  nop
+  v2 = next v1 -> item block2, done block4
+block2:
+  v3 = truth v2
+  branch v3 -> true block3, false block1
+block3:
+  v4 = next v1 -> item block1, done block4
+block4:
+  return v0
+}"""
+
+
+@pytest.mark.parametrize("exits", EXITS)
+def test_two_nested_loops_can_end_at_one_place(exits):
+    function = anabranch.parse_ir(NEXT_AFTER_NOP).structure(exits).to_function()
+    for items in ([], [0, 1], [1, 0, 0, 1, 1]):
+        rows = iter(items)
+        assert function(rows) is rows
+        assert list(rows) == []
+
+
 class Left(Exception):
     """A `Break`, a `Continue` or a `Return`."""
 

@@ -80,6 +80,9 @@ impl<L: Language> Tree<L> {
         purposes: &mut Vec<(Label, Purpose)>,
     ) {
         for mut region in sequence.take() {
+            if let Some(test) = region.test_mut() {
+                test.for_each_code(&mut |code| self.spell_out_exits(code, None, purposes));
+            }
             let own = region.is_loop().then(|| [self.add_label(), self.add_label()]);
             for (index, part) in region.sequences_mut().enumerate() {
                 let ways = own.filter(|_| index == 0).or(ways);
@@ -186,6 +189,9 @@ impl Lowering {
         out: &mut Vec<Region<L>>,
         place: Place,
     ) -> Pending {
+        if let Some(test) = region.test_mut() {
+            test.for_each_code(&mut |code| _ = self.sequence(code, place));
+        }
         let mut pending = Pending::default();
         match &mut region {
             &mut Region::Goto(Label(label)) => {

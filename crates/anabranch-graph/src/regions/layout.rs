@@ -70,7 +70,7 @@ struct Arrival {
     follows_jump: bool,
     /// All its predecessors are in the test at the head of a loop.
     follows_head: bool,
-    /// The loop whose test leads here when it fails.
+    /// The outermost loop whose test leads here when it fails.
     ends_loop: u32,
 }
 
@@ -426,7 +426,10 @@ impl<'a, L: Language> Placer<'a, L> {
         (arrival.area, arrival.first_source) = (from.0, from.1.min(known.1));
         arrival.follows_head &= is_head;
         arrival.follows_jump |= piece.exit.is_explicit();
-        arrival.ends_loop = if ends_loop { home } else { arrival.ends_loop };
+        let is_outer = |known: &Area| known.depth < area.depth;
+        if ends_loop && !self.areas.get(arrival.ends_loop as usize).is_some_and(is_outer) {
+            arrival.ends_loop = home;
+        }
         arrival.waiting -= 1;
         self.arrivals[target as usize] = arrival;
         arrival.waiting == 0

@@ -105,6 +105,9 @@ fn rewrite_parts<L: Language>(
     loops: u32,
     targets: &mut [Target],
 ) {
+    if let Some(test) = region.test_mut() {
+        test.for_each_code(&mut |code| _ = rewrite(code, Tail::new(), None, loops, targets));
+    }
     let can_move = !tail.reversed.is_empty() && tail.depth < DEEPEST_MOVE;
     let jumps = |part: &Sequence<L>| can_move && ending(part, DEEPEST_SEARCH) == Ending::Jumps;
     let taker = match &*region {

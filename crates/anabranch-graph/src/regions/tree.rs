@@ -292,18 +292,19 @@ impl<L: Language> Test<L> {
         }
     }
 
+    /// Shows `visit` the code that runs between its parts. No jump enters or leaves such code.
+    pub(super) fn for_each_code(&mut self, visit: &mut impl FnMut(&mut Sequence<L>)) {
+        if let Self::After(code, _) = self {
+            with_stack(|| visit(code));
+        }
+        self.parts_mut().iter_mut().for_each(|part| part.for_each_code(visit));
+    }
+
     fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Region<L>)) {
         if let Self::After(code, _) = self {
             code.walk(visit);
         }
         self.parts().iter().for_each(|part| part.walk(visit));
-    }
-
-    fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Region<L>)) {
-        if let Self::After(code, _) = self {
-            code.walk_mut(visit);
-        }
-        self.parts_mut().iter_mut().for_each(|part| part.walk_mut(visit));
     }
 }
 
@@ -329,7 +330,9 @@ impl<L: Language> Sequence<L> {
         with_stack(|| {
             for region in &mut self.0 {
                 visit(region);
-                region.test_mut().into_iter().for_each(|test| test.walk_mut(visit));
+                if let Some(test) = region.test_mut() {
+                    test.for_each_code(&mut |code| code.walk_mut(visit));
+                }
                 region.sequences_mut().for_each(|inner| inner.walk_mut(visit));
             }
         });

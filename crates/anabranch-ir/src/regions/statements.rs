@@ -116,7 +116,8 @@ impl Walker<'_> {
         let around = self.frames.all[self.floor].parent;
         self.floor = self.frames.below(self.floor);
         match end {
-            Some(Some(end)) => return self.go_to(end),
+            Some(Some(end)) if end.block == point.block => return self.go_to(end),
+            Some(Some(end)) => return self.go_to(self.back_to_join(end)),
             Some(None) => {
                 let target = self.dead_end(real, around);
                 self.current().exit = Exit::jump(target);

@@ -229,6 +229,17 @@ impl<'a> Walker<'a> {
         (self.notes[piece as usize].floor == floor).then_some(piece)
     }
 
+    /// The start of a join, if only `nop`s lie before a point in it. Its code is then walked once.
+    pub(super) fn back_to_join(&self, point: Point) -> Point {
+        let before = &self.function.insts(point.block)[..point.index as usize];
+        let is_idle = before.iter().all(|&inst| self.function.op(inst) == Op::Nop);
+        if is_idle && self.ways_in[point.block.index()] > 1 {
+            Point::start(point.block)
+        } else {
+            point
+        }
+    }
+
     pub(super) fn go_to(&mut self, point: Point) -> Option<Taken> {
         let target = self.piece_at(point)?;
         self.current().exit = Exit::jump(target);
