@@ -19,6 +19,8 @@ import anabranch
 import random_programs
 import same_code
 
+FIXTURES = Path(__file__).parent.parent / "crates/anabranch-bytecode/tests/fixtures"
+
 PLAIN = '''\
 """A module."""
 import os.path
@@ -115,68 +117,20 @@ def test_items_that_nothing_stores_get_the_next_target():
     assert function.to_source() == "def f(row):\n    _, _, last = row\n    return last\n"
 
 
-def test_except_star_is_plain_where_cpython_has_copied_its_last_append():
-    function = anabranch.parse_ir("""
-        function g @ 2 {
-          python 3.14
-          front bytecode
-        block0:
-          nop @ 3:4-6:11 offset 2
-          jump -> block1 @ 3:4-6:11 offset 2 implicit
-        block1 handler block4:
-          v0 = load_global a -> block2, unwind block4 @ 4:8-9 offset 4
-        block2 handler block4:
-          v1 = call v0 -> block3, unwind block4 @ 4:8-11 offset 14
-        block3 handler block4:
-          jump -> block15 @ 4:8-11 offset 22 implicit
-        block4 handler block17:
-          v2 = catch @ offset 28 implicit
-          v3 = push_handled v2 @ offset 28
-          v4 = list @ 5:4-6:11 offset 30
-          v5 = load_global ValueError -> block5, unwind block17 @ 5:12-22 offset 34
-        block5 handler block17:
-          v6, v7 = split_group v2, v5 -> block6, unwind block17 @ 5:4-6:11 offset 44
-        block6 handler block17:
-          v8 = const None @ 5:4-6:11 offset 48
-          v9 = is v7, v8 @ 5:4-6:11 offset 48
-          branch v9 -> true block7, false block8 @ 5:4-6:11 offset 48
-        block7 handler block17:
-          list_append v4, v6 @ 5:4-6:11 offset 90
-          jump -> block12 @ 5:4-6:11 offset 90 implicit
-        block8 handler block11:
-          v10 = load_global b -> block9, unwind block11 @ 6:8-9 offset 56
-        block9 handler block11:
-          v11 = call v10 -> block10, unwind block11 @ 6:8-11 offset 66
-        block10 handler block17:
-          list_append v4, v6 @ 6:8-11 offset 76
-          jump -> block12 @ 6:8-11 offset 78 implicit
-        block11 handler block17:
-          v12 = catch @ offset 80 implicit
-          list_append v4, v12 @ offset 80
-          list_append v4, v6 @ offset 84
-          jump -> block12 @ offset 86 implicit
-        block12 handler block17:
-          v13 = merge_groups v2, v4 -> block13, unwind block17 @ offset 92
-        block13 handler block17:
-          v14 = const None @ offset 96
-          v15 = is v13, v14 @ offset 96
-          branch v15 -> true block14, false block16 @ offset 96
-        block14:
-          pop_handled v3 @ offset 104
-          jump -> block15 @ offset 106 implicit
-        block15:
-          v16 = const None @ 4:8-11 offset 24
-          return v16 @ 4:8-11 offset 26 implicit
-        block16:
-          pop_handled v3 @ offset 112
-          reraise v13 @ offset 114
-        block17:
-          v17 = catch @ offset 116 implicit
-          pop_handled v3 @ offset 118
-          reraise v17 @ offset 120
-        }""")
-    expected = "def g():\n    try:\n        a()\n    except* ValueError:\n        b()\n"
-    assert function.to_source() == expected
+@pytest.mark.parametrize("minor", range(11, 16))
+def test_except_star_is_plain_from_every_version(minor):
+    function = anabranch.load(FIXTURES / f"sample-3.{minor}.pyc").find("case_except_star")
+    text = function.to_source()
+    assert "except* KeyError as keys:" in text and "except* ValueError:" in text
+    assert "runtime" not in text
+
+
+@pytest.mark.parametrize("minor", range(8, 16))
+def test_async_for_is_one_loop_from_every_version(minor):
+    module = anabranch.load(FIXTURES / f"sample-3.{minor}.pyc")
+    text = module.find("case_coroutines.main").to_source()
+    assert "async for number in numbers():" in text
+    assert "while" not in text
 
 
 def test_an_empty_try_keeps_its_finally_body():

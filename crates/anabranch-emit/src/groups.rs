@@ -1,59 +1,19 @@
-//! Joins the copies in an `except*` statement, which leaves it as CPython 3.12 compiles it.
+//! Joins the copies in an `except*` statement, which leaves it as CPython compiles it.
 //!
-//! The source front end copies a clause for each outcome of the clauses before. From 3.13 on,
-//! CPython copies the step that adds the unmatched rest to the outcomes.
+//! The source front end copies a clause for each outcome of the clauses before.
 
-use anabranch_ir::{Block, Front, Function, Op, Span, Value};
+use anabranch_ir::{Block, Form, Front, Function, Op, Span, Value};
 use rustc_hash::FxHashMap;
 
-pub(crate) fn has_copies(function: &Function) -> bool {
-    let mut insts = function.blocks().flat_map(|block| function.insts(block));
-    insts.any(|&it| function.op(it) == Op::MergeGroups)
+pub(crate) fn has_copied_clauses(function: &Function) -> bool {
+    (function.info.front, function.info.form) == (Front::Source, Form::Slots)
+        && function.all_insts().any(|it| function.op(it) == Op::MergeGroups)
 }
 
 /// A statement, by the list of what its clauses raise, and one of its clauses or else its end.
 type Part = (Value, Option<Span>);
 
-pub(crate) fn join_copies(function: &mut Function) {
-    match function.info.front {
-        Front::Source => join_clauses(function),
-        _ => join_last_appends(function),
-    }
-}
-
-/// Where every way to a merge ends by appending the same rest, the merge's block does it instead.
-fn join_last_appends(function: &mut Function) {
-    let starts_with_merge =
-        |block| function.insts(block).first().is_some_and(|&it| function.op(it) == Op::MergeGroups);
-    let mut ways: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
-    for block in function.blocks() {
-        for edge in function.edges(block).iter().filter(|it| starts_with_merge(it.target)) {
-            ways.entry(edge.target).or_default().push(block);
-        }
-    }
-    for (merge, blocks) in ways {
-        let last_append = |&block: &Block| match *function.insts(block) {
-            [.., append, end] if function.op(end) == Op::Jump => {
-                (function.op(append) == Op::ListAppend).then_some(append)
-            }
-            _ => None,
-        };
-        let Some(appends) = blocks.iter().map(last_append).collect::<Option<Vec<_>>>() else {
-            continue;
-        };
-        if appends.iter().any(|&it| function.operands(it) != function.operands(appends[0])) {
-            continue;
-        }
-        for block in blocks {
-            let mut insts = function.insts(block).to_vec();
-            insts.remove(insts.len() - 2);
-            function.set_insts(block, &insts);
-        }
-        function.insert_inst(merge, 0, appends[0]);
-    }
-}
-
-fn join_clauses(function: &mut Function) {
+pub(crate) fn join_clauses(function: &mut Function) {
     let parts = find_parts(function);
     // The copy of the end that can go on after the statement stands for those that cannot.
     let mut kept: FxHashMap<Part, Block> = FxHashMap::default();
@@ -76,7 +36,7 @@ fn join_clauses(function: &mut Function) {
 fn find_parts(function: &Function) -> Vec<Option<Part>> {
     let mut parts = vec![None; function.block_count()];
     let mut users = FxHashMap::default();
-    for &inst in function.blocks().flat_map(|block| function.insts(block)) {
+    for inst in function.all_insts() {
         match (function.op(inst), function.operands(inst)) {
             (Op::SplitGroup, &[rest, _]) | (Op::ListAppend, &[_, rest]) => users.insert(rest, inst),
             _ => None,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anabranch_ir::regions::{self, Tree};
-use anabranch_ir::{Constant, Form, Function, FunctionKind, Op, ParameterKind, Span};
+use anabranch_ir::{Constant, Function, FunctionKind, Op, ParameterKind, Span};
 
 use crate::finish::{STAND_IN, has_literal};
 use crate::identifiers::{is_identifier, private_name};
@@ -90,17 +90,17 @@ pub(crate) fn emit(
 /// The function with the values of SSA form back in their variables, and each `except*` clause
 /// once. With `spares_root`, only the nested functions change.
 fn as_written(function: &Function, spares_root: bool) -> Cow<'_, Function> {
-    let differs = |it: &Function| variables::has_named_values(it) || groups::has_copies(it);
+    let differs = |it: &Function| variables::has_named_values(it) || groups::has_copied_clauses(it);
     if !function.walk().skip(spares_root.into()).any(differs) {
         return Cow::Borrowed(function);
     }
     let (mut function, mut is_spared) = (function.clone(), spares_root);
     function.walk_mut(|it| {
         if !std::mem::take(&mut is_spared) {
-            if groups::has_copies(it) && it.info.form == Form::Slots {
+            if groups::has_copied_clauses(it) {
                 // An edit may have made other code depend on one of the copies.
                 let mut joined = it.clone();
-                groups::join_copies(&mut joined);
+                groups::join_clauses(&mut joined);
                 if anabranch_ir::verify(&joined).is_ok() {
                     *it = joined;
                 }

@@ -142,7 +142,8 @@ impl Simulation<'_> {
             (SETUP_FINALLY, _, Some(end))
                 if self.original[end as usize].opcode == END_ASYNC_FOR =>
             {
-                copy.opcode = NOP;
+                // A `NOP` would be a statement, and head a second loop around this one.
+                copy.opcode = NOT_TAKEN;
                 (None, Some(self.push(state, Entry::LoopHead(end))?))
             }
             (SETUP_FINALLY | SETUP_WITH | SETUP_ASYNC_WITH, _, Some(target)) => {

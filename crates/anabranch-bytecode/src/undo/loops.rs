@@ -22,7 +22,8 @@ pub(super) fn unrotate(minor: u8, instructions: &mut [Instruction], handlers: &[
         })
         .filter_map(|(index, it)| Some((it.target? as usize, index)))
         .filter(|&(target, index)| {
-            target <= index && !matches!(instructions[target].opcode, FOR_ITER | GET_ANEXT)
+            let head = instructions[target..].iter().find(|it| it.opcode != NOT_TAKEN);
+            target <= index && !head.is_some_and(|it| matches!(it.opcode, FOR_ITER | GET_ANEXT))
         })
         .collect();
     jumps.sort_unstable();

@@ -5,6 +5,7 @@
 
 mod dead_ends;
 mod exits;
+mod groups;
 mod loops;
 
 use anabranch_ir::{Builtin, Constant, Role, Span};
@@ -26,6 +27,9 @@ pub(crate) fn undo_copies(code: &Code<'_>, instructions: &mut [Instruction], han
         find_statements(code, instructions);
         if code.minor() < 10 {
             unthread_branches(instructions);
+        }
+        if code.minor() >= 13 && !handlers.is_empty() {
+            groups::join(instructions);
         }
         exits::join(code, instructions);
         loops::unrotate(code.minor(), instructions, handlers);
