@@ -5,6 +5,7 @@
 //! an analysis near-linear even when 10,000 variables are live across 10,000 branches.
 
 use std::fmt;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -74,12 +75,20 @@ impl BitSet {
 
     /// Adds a member, and returns whether it is new.
     pub fn insert(&mut self, member: usize) -> bool {
-        !self.contains(member) && self.unite(&Self::single(member))
+        let is_new = !self.contains(member);
+        if is_new {
+            self.flip(member);
+        }
+        is_new
     }
 
     /// Takes a member out, and returns whether it was there.
     pub fn remove(&mut self, member: usize) -> bool {
-        self.contains(member) && self.subtract(&Self::single(member))
+        let was_there = self.contains(member);
+        if was_there {
+            self.flip(member);
+        }
+        was_there
     }
 
     /// Adds the members of `other`, and returns whether that changed the set.
@@ -116,15 +125,37 @@ impl BitSet {
         }
     }
 
-    fn single(member: usize) -> Self {
+    fn flip(&mut self, member: usize) {
         let word = i32::try_from(member / 64).expect("members are below 2^37");
-        Self(Node::leaf(word.cast_unsigned(), 1 << (member % 64)))
+        self.0.flip(word.cast_unsigned(), 1 << (member % 64));
     }
 
     fn combine(&mut self, other: &Self, operation: impl Fn(u64, u64) -> u64 + Copy) -> bool {
         let mut changed = false;
-        self.0 = self.0.combine(&other.0, operation, &mut changed);
+        match self.0.combine(&other.0, operation, &mut changed) {
+            Combined::Both | Combined::Mine => {}
+            Combined::Theirs => self.0 = other.0.clone(),
+            Combined::New(node) => self.0 = node,
+        }
         changed
+    }
+}
+
+/// The result of an operation on two nodes. Mostly it is one of them, which then needs no copy.
+enum Combined {
+    Both,
+    Mine,
+    Theirs,
+    New(Node),
+}
+
+impl Combined {
+    fn into_node(self, mine: &Node, theirs: &Node) -> Node {
+        match self {
+            Self::Mine => mine.clone(),
+            Self::Both | Self::Theirs => theirs.clone(),
+            Self::New(node) => node,
+        }
     }
 }
 
@@ -163,12 +194,7 @@ impl Node {
         }
     }
 
-    /// The node that has these halves: the first of `existing` that does, or else a new one.
-    fn from_halves(halves: [Self; 2], word: u32, level: u8, existing: &[&Self]) -> Self {
-        let has_them = |node: &&&Self| node.halves(level).iter().zip(&halves).all(|(a, b)| a.is(b));
-        if let Some(&node) = existing.iter().find(has_them) {
-            return node.clone();
-        }
+    fn from_halves(halves: [Self; 2], word: u32, level: u8) -> Self {
         match halves {
             [Self::Empty, only] | [only, Self::Empty] => only,
             halves => {
@@ -177,37 +203,84 @@ impl Node {
         }
     }
 
+    /// Changes one bit. Only the nodes that another set shares are copied.
+    fn flip(&mut self, word: u32, bit: u64) {
+        let Some((first, level)) = self.extent() else {
+            return *self = Self::leaf(word, bit);
+        };
+        let apart = levels_apart(first, word);
+        match self {
+            Self::Leaf { bits, .. } if apart == 0 => *self = Self::leaf(word, *bits ^ bit),
+            Self::Branch { halves, .. } if apart <= level => {
+                let (halves, side) = (Arc::make_mut(halves), (word >> (level - 1) & 1) as usize);
+                halves[side].flip(word, bit);
+                if matches!(halves[side], Self::Empty) {
+                    *self = take(&mut halves[1 - side]);
+                }
+            }
+            _ => {
+                let (old, new) = (take(self), Self::leaf(word, bit));
+                let halves = if first < word { [old, new] } else { [new, old] };
+                *self = Self::from_halves(halves, word, apart);
+            }
+        }
+    }
+
     /// The recursion is no deeper than a word's number has bits.
+    #[inline]
     fn combine(
         &self,
         other: &Self,
         operation: impl Fn(u64, u64) -> u64 + Copy,
         changed: &mut bool,
-    ) -> Self {
-        let whole = |node: &Self, mine, theirs| match operation(mine, theirs) {
-            0 => Self::Empty,
-            _ => node.clone(),
-        };
-        let result = match (self, other, self.extent().zip(other.extent())) {
-            (Self::Empty, ..) => whole(other, 0, 1),
-            (.., None) => whole(self, 1, 0),
-            _ if self.is(other) => whole(self, 1, 1),
-            (Self::Leaf { word, bits: mine }, Self::Leaf { word: same, bits: theirs }, _)
+    ) -> Combined {
+        let keeps = |mine, theirs| operation(mine, theirs) != 0;
+        let result = match (self, other) {
+            (Self::Empty, Self::Empty) => Combined::Both,
+            (Self::Empty, _) if keeps(0, 1) => Combined::Theirs,
+            (Self::Empty, _) => Combined::Mine,
+            (_, Self::Empty) if keeps(1, 0) => Combined::Mine,
+            (_, Self::Empty) => Combined::Theirs,
+            _ if self.is(other) && keeps(1, 1) => Combined::Both,
+            _ if self.is(other) => Combined::New(Self::Empty),
+            (&Self::Leaf { word, bits: mine }, &Self::Leaf { word: same, bits: theirs })
                 if word == same =>
             {
-                Self::leaf(*word, operation(*mine, *theirs))
+                match operation(mine, theirs) {
+                    bits if bits == mine => Combined::Mine,
+                    bits if bits == theirs => Combined::Theirs,
+                    bits => Combined::New(Self::leaf(word, bits)),
+                }
             }
-            (.., Some(((word, level), (other_word, other_level)))) => {
-                let apart = (u32::BITS - (word ^ other_word).leading_zeros()) as u8;
-                let level = level.max(other_level).max(apart);
-                let (mine, theirs) = (self.halves(level), other.halves(level));
-                let halves = [0, 1].map(|at| mine[at].combine(theirs[at], operation, changed));
-                // `other` is the newer set. Preferring its nodes spreads them along the flow.
-                return Self::from_halves(halves, word, level, &[other, self]);
-            }
+            _ => return self.combine_halves(other, operation, changed),
         };
-        *changed |= !result.is(self);
+        *changed |= matches!(result, Combined::Theirs | Combined::New(_));
         result
+    }
+
+    #[inline(never)]
+    fn combine_halves(
+        &self,
+        other: &Self,
+        operation: impl Fn(u64, u64) -> u64 + Copy,
+        changed: &mut bool,
+    ) -> Combined {
+        use Combined::{Both, Mine, New, Theirs};
+        let ((word, level), (other_word, other_level)) =
+            self.extent().zip(other.extent()).expect("neither is empty");
+        let level = level.max(other_level).max(levels_apart(word, other_word));
+        let (mine, theirs) = (self.halves(level), other.halves(level));
+        let low = mine[0].combine(theirs[0], operation, changed);
+        match (low, mine[1].combine(theirs[1], operation, changed)) {
+            // `other` is the newer set. Preferring its nodes spreads them along the flow.
+            (Both | Theirs, Both | Theirs) => Theirs,
+            (Both | Mine, Both | Mine) => Mine,
+            (low, high) => {
+                let halves =
+                    [low.into_node(mine[0], theirs[0]), high.into_node(mine[1], theirs[1])];
+                New(Self::from_halves(halves, word, level))
+            }
+        }
     }
 
     /// Keeps what is inside `range`, or else what is outside.
@@ -225,11 +298,17 @@ impl Node {
             }
             Self::Branch { halves, .. } if 0 < covered && covered < size => {
                 let halves = halves.each_ref().map(|half| half.clip(range, inside));
-                Self::from_halves(halves, word, level, &[self])
+                let is_same = halves.iter().zip(self.halves(level)).all(|(new, old)| new.is(old));
+                if is_same { self.clone() } else { Self::from_halves(halves, word, level) }
             }
             _ => Self::Empty,
         }
     }
+}
+
+/// The level of the smallest branch that holds two words.
+fn levels_apart(a: u32, b: u32) -> u8 {
+    (u32::BITS - (a ^ b).leading_zeros()) as u8
 }
 
 impl Extend<usize> for BitSet {
@@ -286,6 +365,7 @@ mod tests {
                 let mut set = a.clone();
                 assert_eq!(edit(&mut set), expected != model_a);
                 assert!(set.iter().eq(expected.iter().copied()));
+                assert!(a.iter().eq(model_a.iter().copied()));
                 assert!(model_b.iter().all(|m| set.contains(*m) == expected.contains(m)));
                 assert_eq!(set, expected.into_iter().rev().collect());
             };
@@ -293,6 +373,9 @@ mod tests {
             check(&|set| set.intersect(&b), &model_a & &model_b);
             check(&|set| set.subtract(&b), &model_a - &model_b);
             check(&|set| set.remove(start), &model_a - &BTreeSet::from([start]));
+            for &member in model_a.iter().take(8) {
+                check(&|set| set.remove(member), &model_a - &BTreeSet::from([member]));
+            }
             let (inside, outside) = model_a.iter().partition(|m| (start..end).contains(m));
             check(&|set| { *set = set.within(start..end); *set != a }, inside);
             check(&|set| { set.remove_range(start..end); *set != a }, outside);
