@@ -21,6 +21,7 @@ impl Flow {
     pub(crate) fn scan(&mut self, function: &Function, exits: impl FnMut(Block) -> Exits) {
         self.cfg.trace(function, Block::ENTRY, exits);
         self.accesses.scan(function, &self.cfg);
+        self.bits.link(function, &self.cfg);
         self.windows.clear();
         if self.accesses.slot_count() > u64::BITS as usize {
             self.windows.survey(function, &self.cfg);
@@ -43,34 +44,32 @@ impl Flow {
             let unbound = bits(&|slot| starts_unbound(&self.accesses, slot));
             // An access starts out as surely bound.
             if unbound != 0 || word.iter().any(|access| access.action.unbinds()) {
-                let window = window_of(word, &self.windows, &self.cfg);
                 let is_class = function.info.kind == FunctionKind::Class;
                 let is_deleted = |slot| self.accesses.has(slot, Action::Delete);
-                let entry =
-                    Entry { unbound, falls_back: if is_class { bits(&is_deleted) } else { 0 } };
-                self.bits.bindings(function, &self.cfg, window, word, entry);
+                let falls_back = if is_class { bits(&is_deleted) } else { 0 };
+                let mut state = Bindings { unbound, bound: !unbound };
+                for (window, run) in self.windows.around(&self.cfg, word) {
+                    state = self.bits.bindings(window, run, state, falls_back);
+                }
             }
         }
         self.accesses.list = list;
     }
 
-    pub(crate) fn solve_liveness(&mut self, function: &Function) {
+    pub(crate) fn solve_liveness(&mut self) {
         self.live_on_entry.clear();
         self.live_on_entry.resize(self.accesses.slot_count().div_ceil(u64::BITS as usize), 0);
         for word in self.accesses.list.chunk_by_mut(|a, b| a.slot.word() == b.slot.word()) {
-            let index = word[0].slot.word() as usize;
-            let window = window_of(word, &self.windows, &self.cfg);
-            self.live_on_entry[index] = self.bits.liveness(function, &self.cfg, window, word);
+            let live = &mut self.live_on_entry[word[0].slot.word() as usize];
+            for (window, run) in self.windows.around(&self.cfg, word).rev() {
+                *live = self.bits.liveness(window, run, *live);
+            }
         }
     }
 
     pub(crate) fn is_live_on_entry(&self, slot: Slot) -> bool {
         self.live_on_entry[slot.word() as usize] & slot.bit() != 0
     }
-}
-
-fn window_of<'s>(word: &[Access], windows: &'s Windows, cfg: &Cfg) -> Window<'s> {
-    windows.between(cfg, word[0].position, word[word.len() - 1].position)
 }
 
 /// Which of a word's slots may be without a value, and which may have one.
@@ -80,42 +79,53 @@ struct Bindings {
     bound: u64,
 }
 
-/// What holds of a word's slots when the function starts.
-#[derive(Clone, Copy)]
-struct Entry {
-    unbound: u64,
-    /// A class body's read may find the global instead, which proves nothing to a later `del`.
-    falls_back: u64,
-}
+/// The positions that a block's open edges lead to. The last is for the unwind edge.
+type Successors = [u32; 3];
+
+/// In place of an edge. It lies past every window.
+const NOWHERE: u32 = u32::MAX;
 
 /// The state at the start of each block of a window.
 #[derive(Default)]
 struct BitFlow {
+    /// By position. Each word goes through them again, so they are kept close together.
+    successors: Vec<Successors>,
     bindings: Vec<Bindings>,
     live: Vec<u64>,
 }
 
 impl BitFlow {
-    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word.
+    fn link(&mut self, function: &Function, cfg: &Cfg) {
+        self.successors.clear();
+        self.successors.extend(cfg.order.iter().map(|&block| {
+            let mut successors = [NOWHERE; 3];
+            for (index, edge) in cfg.numbered_edges(function, block) {
+                let index = if edge.kind == EdgeKind::Unwind { 2 } else { index };
+                successors[index] = cfg.position(edge.target) as u32;
+            }
+            successors
+        }));
+    }
+
+    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word, and gives the state at
+    /// the window's gate. A class body's read of a slot that `falls_back` may find the global
+    /// instead, which proves nothing to a later `del`.
     fn bindings(
         &mut self,
-        function: &Function,
-        cfg: &Cfg,
         window: Window,
         accesses: &mut [Access],
-        entry: Entry,
-    ) {
+        first: Bindings,
+        falls_back: u64,
+    ) -> Bindings {
         self.bindings.clear();
         self.bindings.resize(window.positions.len(), Bindings::default());
-        let first = Bindings { unbound: entry.unbound, bound: !entry.unbound };
         window.entrances().for_each(|index| self.bindings[index] = first);
         let start = window.positions.start;
         let mut again = true;
         while std::mem::take(&mut again) {
             let mut pending = accesses.iter_mut().peekable();
             for position in window.positions.clone() {
-                let (block, mut state) = (cfg.order[position], self.bindings[position - start]);
-                let mut unwinding = None;
+                let (mut state, mut unwinding) = (self.bindings[position - start], None);
                 while let Some(access) = pending.next_if(|a| a.position as usize == position) {
                     let bit = access.slot.bit();
                     access.may_be_unbound = state.unbound & bit != 0;
@@ -124,7 +134,7 @@ impl BitFlow {
                     // A slot that is neither bound nor unbound is past a read that cannot succeed.
                     let passes = match access.action {
                         Action::Peek | Action::Capture => continue,
-                        Action::Read if entry.falls_back & bit != 0 => continue,
+                        Action::Read if falls_back & bit != 0 => continue,
                         Action::Read | Action::Delete => state.bound & bit,
                         Action::Write | Action::Clear => (state.bound | state.unbound) & bit,
                     };
@@ -136,9 +146,9 @@ impl BitFlow {
                         &mut state.bound
                     }) |= passes;
                 }
-                for edge in cfg.edges(function, block) {
-                    let out = unwinding.filter(|_| edge.kind == EdgeKind::Unwind).unwrap_or(state);
-                    let target = cfg.position(edge.target);
+                let outs = [state, state, unwinding.unwrap_or(state)];
+                for (target, out) in self.successors[position].into_iter().zip(outs) {
+                    let target = target as usize;
                     let Some(&old) = self.bindings.get(target - start) else { continue };
                     let new = Bindings {
                         unbound: old.unbound | out.unbound,
@@ -149,17 +159,12 @@ impl BitFlow {
                 }
             }
         }
+        window.gate.map_or(first, |gate| self.bindings[gate - start])
     }
 
     /// Sets `live_after` for the accesses of one word, and gives the slots that are live on entry.
     /// `del` counts as a read: it needs the value to be there.
-    fn liveness(
-        &mut self,
-        function: &Function,
-        cfg: &Cfg,
-        window: Window,
-        accesses: &mut [Access],
-    ) -> u64 {
+    fn liveness(&mut self, window: Window, accesses: &mut [Access], at_gate: u64) -> u64 {
         self.live.clear();
         self.live.resize(window.positions.len(), 0);
         let start = window.positions.start;
@@ -167,9 +172,8 @@ impl BitFlow {
             let (mut changed, mut has_loop) = (false, false);
             let mut pending = accesses.iter_mut().rev().peekable();
             for position in window.positions.clone().rev() {
-                let mut live = 0;
-                for edge in cfg.edges(function, cfg.order[position]) {
-                    let target = cfg.position(edge.target);
+                let mut live = if window.gate == Some(position) { at_gate } else { 0 };
+                for target in self.successors[position].map(|it| it as usize) {
                     live |= self.live.get(target - start).unwrap_or(&0);
                     has_loop |= target <= position;
                 }

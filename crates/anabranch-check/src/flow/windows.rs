@@ -1,18 +1,23 @@
 //! The window of a function's graph outside which nothing happens to a group of slots.
 //!
 //! Generated code has thousands of variables that each live in a few blocks. Solving each group on
-//! its own window keeps that linear.
+//! its own windows keeps that linear. A *gate* is a block that every later one is reached through,
+//! and from which no path leads back. A group's state passes unchanged from a gate to its next
+//! window, however far that is.
 
 use std::ops::Range;
 
 use anabranch_ir::Function;
 
+use super::accesses::Access;
 use super::cfg::Cfg;
 
 /// Positions in [`Cfg::order`], which no back edge enters or leaves.
 #[derive(Clone)]
 pub(crate) struct Window<'s> {
     pub(crate) positions: Range<usize>,
+    /// The position from which the state is carried to the next window.
+    pub(crate) gate: Option<usize>,
     earliest_predecessors: &'s [u32],
 }
 
@@ -31,11 +36,14 @@ pub(crate) struct Windows {
     /// For each position, the outermost run of overlapping loops around it, or itself alone.
     closures: Vec<Range<u32>>,
     earliest_predecessors: Vec<u32>,
+    /// For each position that has one, the first gate after it.
+    gates: Vec<u32>,
 }
 
 impl Windows {
     pub(crate) fn clear(&mut self) {
         self.closures.clear();
+        self.gates.clear();
     }
 
     pub(crate) fn survey(&mut self, function: &Function, cfg: &Cfg) {
@@ -55,17 +63,43 @@ impl Windows {
                 end = start;
             }
         }
+        let mut farthest = 0;
+        for (position, &block) in cfg.order.iter().enumerate() {
+            if farthest <= position && self.closures[position].start as usize == position {
+                self.gates.resize(position, position as u32);
+            }
+            let targets = cfg.edges(function, block).map(|edge| cfg.position(edge.target));
+            farthest = targets.fold(farthest, usize::max);
+        }
+    }
+
+    /// Splits the accesses of one group at the gates between them, and gives each run its window.
+    pub(crate) fn around<'a>(
+        &self,
+        cfg: &Cfg,
+        accesses: &'a mut [Access],
+    ) -> impl DoubleEndedIterator<Item = (Window<'_>, &'a mut [Access])> {
+        let gate_after = |access: &Access| self.gates.get(access.position as usize).copied();
+        let end = accesses.last().map_or(0, |it| it.position);
+        let runs =
+            accesses.chunk_by_mut(move |a, b| gate_after(a).is_none_or(|it| it > b.position));
+        runs.map(move |run| {
+            let last = &run[run.len() - 1];
+            let gate = gate_after(last).filter(|&it| it <= end);
+            let window = self.between(cfg, run[0].position, gate.unwrap_or(last.position));
+            (Window { gate: gate.map(|it| it as usize), ..window }, run)
+        })
     }
 
     /// The shortest window that has both positions.
-    pub(crate) fn between(&self, cfg: &Cfg, first: u32, last: u32) -> Window<'_> {
+    fn between(&self, cfg: &Cfg, first: u32, last: u32) -> Window<'_> {
         match (self.closures.get(first as usize), self.closures.get(last as usize)) {
             (Some(first), Some(last)) => {
                 let positions = first.start as usize..last.end as usize;
                 let earliest_predecessors = &self.earliest_predecessors[positions.clone()];
-                Window { positions, earliest_predecessors }
+                Window { positions, gate: None, earliest_predecessors }
             }
-            _ => Window { positions: 0..cfg.order.len(), earliest_predecessors: &[] },
+            _ => Window { positions: 0..cfg.order.len(), gate: None, earliest_predecessors: &[] },
         }
     }
 }

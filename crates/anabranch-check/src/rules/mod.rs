@@ -76,7 +76,7 @@ pub(crate) fn check(resolver: &Resolver) -> Vec<Finding> {
                 starts_unbound(function, accesses, slot)
             });
             if has_locals {
-                flow.solve_liveness(function);
+                flow.solve_liveness();
             }
             let subject = Subject { file: &file, scope, function, flow: &flow };
             for (check, needs, _) in &checks {

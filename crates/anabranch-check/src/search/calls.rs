@@ -51,12 +51,13 @@ pub(super) struct CallFacts {
     changes: OnceCell<Changes>,
     ways: OnceCell<Option<Vec<Way>>>,
     returns: OnceCell<Answer>,
+    is_repeatable: OnceCell<bool>,
 }
 
 impl Context<'_, '_> {
     pub(super) fn call_facts(&self, inst: Inst) -> Rc<CallFacts> {
-        let (intrinsic, changes, ways, returns) = Default::default();
-        let new = || Rc::new(CallFacts { inst, intrinsic, changes, ways, returns });
+        let (intrinsic, changes, ways, returns, is_repeatable) = Default::default();
+        let new = || Rc::new(CallFacts { inst, intrinsic, changes, ways, returns, is_repeatable });
         self.calls.borrow_mut().entry(inst).or_insert_with(new).clone()
     }
 
@@ -159,6 +160,10 @@ impl Context<'_, '_> {
     /// Whether a reader would expect another call that is written alike to give the same answer.
     /// One whose result is kept in a variable is made to get a new one.
     pub(super) fn is_repeatable(&self, facts: &CallFacts) -> bool {
+        *facts.is_repeatable.get_or_init(|| self.seems_repeatable(facts))
+    }
+
+    fn seems_repeatable(&self, facts: &CallFacts) -> bool {
         let (function, call) = (self.function(), facts.inst);
         let Some(arguments) = positional(function, call) else { return false };
         let is_stored = self

@@ -47,6 +47,8 @@ pub(super) struct Path {
 /// The searches of one function in one world.
 pub(super) struct Explorer<'s, 'c, 'a> {
     tools: Tools<'s, 'c, 'a>,
+    /// That of the latest goal.
+    slice: Slice,
     limit: usize,
     /// First searches have a budget of their own, so that hard goals cannot starve easy ones.
     for_first_searches: Budget,
@@ -67,7 +69,8 @@ impl<'s, 'c, 'a> Explorer<'s, 'c, 'a> {
         let (memory, replayer) = (Memory::new(world), Replayer::new(context, world));
         let tools = Tools { context, world, frontiers: None, memory, replayer };
         let shared = || Budget(limit * GOALS_PER_FUNCTION);
-        Self { tools, limit, for_first_searches: shared(), for_refinement: shared() }
+        let slice = Slice::new(context, world, false);
+        Self { tools, slice, limit, for_first_searches: shared(), for_refinement: shared() }
     }
 
     /// Replays a path that was found in another world, if the budget allows.
@@ -104,10 +107,9 @@ impl<'s, 'c, 'a> Explorer<'s, 'c, 'a> {
         else {
             return Ok(Path::default());
         };
-        let (mut slice, mut path) = first.ok_or(Refuted(Vec::new()))?;
+        let (slice, mut path) = (&mut self.slice, first.ok_or(Refuted(Vec::new()))?);
         if path.is_complete {
-            let refine =
-                |budget: &mut _| self.tools.refine(goal, stakes, &mut slice, &mut path, budget);
+            let refine = |budget: &mut _| self.tools.refine(goal, stakes, slice, &mut path, budget);
             if let Ok(false) = self.for_refinement.lend(self.limit, refine) {
                 return Err(Refuted(
                     (0..goal.literals.len()).filter(|&it| slice.has_literal(it)).collect(),
@@ -125,26 +127,24 @@ impl<'s, 'c, 'a> Explorer<'s, 'c, 'a> {
         goal: &Goal,
         stakes: &[Inst],
         tests: Vec<Inst>,
-    ) -> Result<Option<(Slice, Path)>, OutOfBudget> {
+    ) -> Result<Option<Path>, OutOfBudget> {
         let limit = if tests.is_empty() { self.limit } else { self.limit / GUESS_SHARE };
         self.for_first_searches.lend(limit, |budget| {
             budget.spend(1)?;
-            let context = self.tools.context;
-            let mut slice = Slice::new(context, self.tools.world, false);
+            let (context, slice) = (self.tools.context, &mut self.slice);
+            slice.clear();
             slice.aim(context, goal);
             slice.extend(context, tests);
-            let Some((graph, stops)) =
-                self.tools.search(Task { goal, slice: &slice, stakes }, budget)?
+            let Some((graph, stops)) = self.tools.search(Task { goal, slice, stakes }, budget)?
             else {
                 return Ok(None);
             };
             let complete = self.for_refinement.lend(self.limit, |it| graph.complete(&stops, it));
-            let path = Path {
+            Ok(Some(Path {
                 is_complete: complete.is_ok(),
                 steps: complete.unwrap_or(stops),
                 ..Path::default()
-            };
-            Ok(Some((slice, path)))
+            }))
         })
     }
 }

@@ -58,16 +58,17 @@ enum Need {
 }
 
 pub(super) struct Slice {
-    world: World,
+    pub(super) world: World,
     /// It follows every assignment, and all the evidence about its values.
     is_deep: bool,
     /// The needs that are asked about at each step: to run and to understand each instruction,
     /// then the values.
     dense: FixedBitSet,
+    /// The bits of those that are set, so that emptying a slice costs no more than filling it.
+    marked: Vec<usize>,
     inst_count: usize,
     others: FxHashSet<Need>,
     pending: Vec<Need>,
-    size: usize,
     pub(super) insts: Vec<Inst>,
     /// The blocks whose edges pass a wanted value.
     pub(super) senders: Vec<Block>,
@@ -84,10 +85,10 @@ impl Slice {
             world,
             is_deep,
             dense: FixedBitSet::with_capacity(2 * inst_count + value_count),
+            marked: Vec::new(),
             inst_count,
             others: FxHashSet::default(),
             pending: Vec::new(),
-            size: 0,
             insts: Vec::new(),
             senders: Vec::new(),
             goal_slots: Vec::new(),
@@ -95,8 +96,15 @@ impl Slice {
         }
     }
 
+    pub(super) fn clear(&mut self) {
+        self.marked.drain(..).for_each(|bit| self.dense.remove(bit));
+        self.others = FxHashSet::default();
+        self.insts.clear();
+        self.senders.clear();
+    }
+
     pub(super) fn size(&self) -> usize {
-        self.size
+        self.marked.len() + self.others.len()
     }
 
     #[inline]
@@ -225,14 +233,14 @@ impl Slice {
     }
 
     fn need(&mut self, need: Need) {
-        let is_new = match need {
-            Need::Run(inst) => !self.dense.put(inst.index()),
-            Need::Understand(inst) => !self.dense.put(self.inst_count + inst.index()),
-            Need::Value(value) => !self.dense.put(2 * self.inst_count + value.index()),
-            _ => self.others.insert(need),
+        let bit = match need {
+            Need::Run(inst) => inst.index(),
+            Need::Understand(inst) => self.inst_count + inst.index(),
+            Need::Value(value) => 2 * self.inst_count + value.index(),
+            _ => return self.pending.extend(self.others.insert(need).then_some(need)),
         };
-        if is_new {
-            self.size += 1;
+        if !self.dense.put(bit) {
+            self.marked.push(bit);
             self.pending.push(need);
         }
     }

@@ -10,11 +10,15 @@ use super::estimates::{Distance, Estimates};
 use super::{Exits, SparseGraph};
 use crate::flow::Slot;
 use crate::search::budget::{Budget, OutOfBudget};
-use crate::search::goal::{Condition, Step};
+use crate::search::goal::{Condition, Step, World};
 use crate::search::symbolic::{Holder, Joining, Machine, Memory, State, Visits};
 
-/// From this many instructions, a slice may have too many paths, and they are first tried merged.
+/// From this many instructions, a slice may have too many paths, and they are tried merged.
 const LARGE_SLICE: usize = 48;
+
+/// Most searches for a possible path go nearly straight to the goal. Merging waits until one has
+/// taken the steps of so many walks through its slice.
+const DIRECT_WALKS: usize = 8;
 
 /// A path that has come to a stop.
 struct Arrival {
@@ -54,6 +58,13 @@ impl SparseGraph<'_, '_, '_> {
         let estimates = Estimates::new(self, &exits, is_open);
         let exploration = Exploration { graph: self, exits, estimates, stays_bound };
         if self.task.slice.insts.len() >= LARGE_SLICE {
+            let direct = |part: &mut _| exploration.run(Joining::Apart, memory, part);
+            let share = DIRECT_WALKS * (self.task.slice.insts.len() + self.stops.len());
+            if self.task.slice.world == World::Possible
+                && let Ok(answer) = budget.lend(share, direct)
+            {
+                return Ok(answer);
+            }
             let merged = |part: &mut _| exploration.run(Joining::Merged, memory, part);
             if let Ok(None) = budget.lend(budget.0 / 4, merged) {
                 return Ok(None);

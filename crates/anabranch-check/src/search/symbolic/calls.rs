@@ -369,10 +369,13 @@ impl Machine<'_, '_, '_> {
         handed.iter().for_each(|&object| self.touch(object));
         self.forget(|this, head, arguments, held| {
             let is_handed = arguments.first().is_some_and(|it| handed.contains(it));
-            // What the function has put there itself is what it expects the callee to change.
+            // What the function has put there itself is what it expects the callee to change, unless
+            // it has only stored a setting that it was given.
             let is_observed = matches!(this.terms.head(held), Head::State(..));
+            let is_given = matches!(this.terms.head(held), Head::Entry(..));
             match *head {
-                Head::Contents | Head::Attribute(..) if is_likely => is_handed && !is_observed,
+                Head::Contents if is_likely => is_handed && !is_observed,
+                Head::Attribute(..) if is_likely => is_handed && !is_observed && !is_given,
                 Head::Contents => is_handed || this.is_exposed(arguments[0], held),
                 Head::Attribute(word, _) => {
                     let name = anabranch_ir::Name::from_index(word.0 as usize);
