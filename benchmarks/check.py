@@ -9,30 +9,33 @@ from pathlib import Path
 
 from measuring import ANABRANCH, Command, library_copy, measure, print_table, race, tool
 
+WHEEL = tool("anabranch")
 ONE_THREAD = {"RAYON_NUM_THREADS": "1"}
 ROUNDS = 15
 TWO_RULES_OFF = "--ignore=none-dereference,changed-while-iterating"
 
 
-def check(folder: Path, *flags: str, threads: int = 1) -> list[str | Path]:
-    return [ANABRANCH, "check", "--isolated", f"--threads={threads}", *flags, folder]
+def check(
+    folder: Path, *flags: str, threads: int = 1, program: str | Path = WHEEL
+) -> list[str | Path]:
+    return [program, "check", "--isolated", f"--threads={threads}", *flags, folder]
 
 
 def check_beside_ruff(folder: Path) -> None:
     ruff = [tool("ruff"), "check", "-q", "--isolated", "--no-cache", "--select=F821,F841", folder]
-    peer, ours, fewer_rules, threaded = race(
-        [ruff, check(folder), check(folder, TWO_RULES_OFF), check(folder, threads=2)],
-        ROUNDS,
-        ONE_THREAD,
+    commands = [check(folder), check(folder, TWO_RULES_OFF), check(folder, threads=2)]
+    peer, ours, fewer_rules, threaded, binary = race(
+        [ruff, *commands, check(folder, program=ANABRANCH)], ROUNDS, ONE_THREAD
     )
     with library_copy(10) as larger:
         tenfold = measure(check(larger))
     rows = [
         ("Ruff, F821 and F841", peer, ""),
-        ("`check`", ours, f"{ours.cpu / peer.cpu:.2f}x Ruff's CPU"),
+        ("`check`, from the wheel", ours, f"{ours.cpu / peer.cpu:.2f}x Ruff's CPU"),
         ("without two rules", fewer_rules, f"they add {ours.cpu / fewer_rules.cpu - 1:.0%}"),
         ("on two threads", threaded, f"{ours.wall / threaded.wall:.2f}x the speed of one"),
         ("on ten copies", tenfold, f"{tenfold.memory / ours.memory:.2f}x the memory of one"),
+        ("`check`, from Cargo", binary, f"{binary.cpu / peer.cpu:.2f}x Ruff's CPU"),
     ]
     print_table(
         ["Job", "CPU", "Wall", "Memory", "Ratio"],
@@ -55,19 +58,24 @@ def verify_beside_cpython(folder: Path) -> None:
     compileall.compile_dir(folder, quiet=1, legacy=True)
     sources = [path.read_bytes() for path in folder.glob("*.py")]
     version = f"--python-version=3.{sys.version_info.minor}"
-    verify = [ANABRANCH, "verify", "--threads=1", "--passes=ssa", folder]
-    commands = [[*verify, version], [*verify, "--bytecode"]]
+    verify = ["verify", "--threads=1", "--passes=ssa", folder]
+    commands = [
+        [program, *verify, flag]
+        for program in (WHEEL, ANABRANCH)
+        for flag in (version, "--bytecode")
+    ]
     # They take turns, as in `race`.
     rounds = [
         (compile_time(sources), *(measure(command).cpu for command in commands))
         for _ in range(ROUNDS)
     ]
-    peer, source, bytecode = map(min, zip(*rounds, strict=True))
-    rows = [
-        ("CPython's `compile()`", peer),
-        ("`verify --passes ssa`, from source", source),
-        ("`verify --passes ssa`, from `.pyc`", bytecode),
+    peer, *ours = map(min, zip(*rounds, strict=True))
+    jobs = [
+        f"`verify --passes ssa` of {files}, from {build}"
+        for build in ("the wheel", "Cargo")
+        for files in ("source", "`.pyc`")
     ]
+    rows = [("CPython's `compile()`", peer), *zip(jobs, ours, strict=True)]
     print_table(
         ["Job", "CPU", "Share of `compile()`"],
         [(job, f"{cpu:.3f} s", f"{cpu / peer:.2f}") for job, cpu in rows],
@@ -84,7 +92,8 @@ def wall_time(command: Command) -> float:
 def start_up() -> None:
     with_nothing = ["check", "--isolated", "/dev/null"]
     commands = {
-        "Anabranch": [ANABRANCH, *with_nothing],
+        "Anabranch, from Cargo": [ANABRANCH, *with_nothing],
+        "From the wheel, which starts Python": [WHEEL, *with_nothing],
         "Ruff": [tool("ruff"), *with_nothing, "--no-cache"],
         "`true`, which only starts": ["true"],
     }

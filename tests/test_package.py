@@ -40,3 +40,12 @@ def test_the_stubs_match_the_extension():
         [*command, "anabranch._native"], cwd=ROOT, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_command_starts_without_importing_the_package():
+    script = Path(sys.executable).with_name("anabranch")
+    line = [sys.executable, "-X", "importtime", script, "--version"]
+    result = subprocess.run(line, capture_output=True, text=True)
+    assert result.stdout == f"anabranch {anabranch.__version__}\n"
+    imported = [it.split("|")[-1].strip() for it in result.stderr.splitlines()]
+    assert [it for it in imported if "anabranch" in it] == ["_anabranch_command"]

@@ -19,7 +19,7 @@ OFFLINE_CHROMIUM = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browsers():
     """Starts a browser on demand. Other tests must not find the event loop of Playwright."""
     started = {}

@@ -5,10 +5,11 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect
-from reading import SHOP, boxes, lines, press, texts
 
 import anabranch
 from drawn import AWKWARD, ESCAPED_CONTROLS, MARKUP, ladder
+
+from .reading import SHOP, boxes, lines, press, texts
 
 
 def test_selecting_in_one_pane_marks_the_others(page, explore):

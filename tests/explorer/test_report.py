@@ -4,9 +4,10 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from reading import is_within, lines, press, texts
 
 from drawn import command
+
+from .reading import is_within, lines, press, texts
 
 PROJECT = {
     "shop/__init__.py": "",

@@ -6,11 +6,12 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from reading import boxes, click_line, lines, press, texts
 
 import anabranch
 import random_programs
 from drawn import graph_of
+
+from .reading import boxes, click_line, lines, press, texts
 
 FINALLY = """\
 def fin(f, flag):

@@ -2,7 +2,8 @@
 
 import pytest
 from playwright.sync_api import expect
-from reading import SHOP, click_line, is_within, lines, press, texts
+
+from .reading import SHOP, click_line, is_within, lines, press, texts
 
 FILLER = "".join(f"    if x == {n}:\n        print({n})\n" for n in range(20))
 LONG = (

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -36,7 +37,7 @@ def ladder(name, arms):
 
 
 def command(*arguments, cwd=None):
-    line = [sys.executable, "-m", "anabranch", *arguments]
+    line = [Path(sys.executable).with_name("anabranch"), *arguments]
     return subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd)
 
 
