@@ -28,8 +28,6 @@ def run(modules):
                 **os.environ,
                 "PYTHONPATH": os.pathsep.join(str(path.resolve()) for path in search),
                 "ANABRANCH_GRAPH_COUNTS": str(counts),
-                # The adapter has done its work before LLVM optimises.
-                "NUMBA_OPT": "0",
             },
             cwd=folder,
             capture_output=True,

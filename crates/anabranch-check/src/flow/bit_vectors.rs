@@ -88,7 +88,7 @@ const NOWHERE: u32 = u32::MAX;
 /// The state at the start of each block of a window.
 #[derive(Default)]
 struct BitFlow {
-    /// By position. Each word goes through them again, so they are kept close together.
+    /// By position. Every word reads them, so they are copied out of the blocks.
     successors: Vec<Successors>,
     bindings: Vec<Bindings>,
     live: Vec<u64>,
@@ -107,8 +107,8 @@ impl BitFlow {
         }));
     }
 
-    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word, and gives the state at
-    /// the window's gate. A class body's read of a slot that `falls_back` may find the global
+    /// Sets `may_be_unbound` and `may_be_bound` for the accesses of one word, and gives the state
+    /// at the window's gate. A class body's read of a slot that `falls_back` may find the global
     /// instead, which proves nothing to a later `del`.
     fn bindings(
         &mut self,

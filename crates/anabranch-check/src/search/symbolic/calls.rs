@@ -369,8 +369,8 @@ impl Machine<'_, '_, '_> {
         handed.iter().for_each(|&object| self.touch(object));
         self.forget(|this, head, arguments, held| {
             let is_handed = arguments.first().is_some_and(|it| handed.contains(it));
-            // What the function has put there itself is what it expects the callee to change, unless
-            // it has only stored a setting that it was given.
+            // What the function has put there itself is what it expects the callee to change,
+            // unless it has only stored a setting that it was given.
             let is_observed = matches!(this.terms.head(held), Head::State(..));
             let is_given = matches!(this.terms.head(held), Head::Entry(..));
             match *head {
