@@ -43,7 +43,7 @@ def use_the_library(folder: Path) -> None:
                 function.analyze(analysis)
             function.structure("flags")
             function.graph.loops()
-            function.show("source").render("svg")
+            function.show("source" if path.suffix == ".py" else "ir").render("svg")
 
 
 def use_a_graph(size: int = 50_000) -> None:

@@ -75,8 +75,11 @@ pub(super) fn examine(
     let goal = trace.goal(scope, read.inst, Vec::new()).on_versions(failing);
     let witness = trace.outwards(scope, goal.clone(), false).ok()?;
 
+    // The search leaves out dead code, so it numbers its slots in its own way.
+    let can_be_bound =
+        |slot| !file.refutes(scope, &Goal { condition: Condition::Bound(slot), ..goal.clone() });
     let is_bound_here = flow.accesses.has(read.slot, Action::Write)
-        && !file.refutes(scope, &Goal { condition: Condition::Bound(read.slot), ..goal.clone() });
+        && file.context(scope).global_slot(name).is_some_and(can_be_bound);
     let is_bound_there = |slot| match at {
         Some(at) => !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))),
         None => file.can_end(Condition::Bound(slot)),
