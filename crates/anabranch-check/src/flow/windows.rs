@@ -12,7 +12,7 @@ use anabranch_ir::Function;
 use super::accesses::Access;
 use super::cfg::Cfg;
 
-/// Positions in [`Cfg::order`], which no back edge enters or leaves.
+/// Positions in [`Cfg::order`], which no back edge leaves, or enters except at the gate.
 #[derive(Clone)]
 pub(crate) struct Window<'s> {
     pub(crate) positions: Range<usize>,
@@ -86,20 +86,20 @@ impl Windows {
         runs.map(move |run| {
             let last = &run[run.len() - 1];
             let gate = gate_after(last).filter(|&it| it <= end);
-            let window = self.between(cfg, run[0].position, gate.unwrap_or(last.position));
-            (Window { gate: gate.map(|it| it as usize), ..window }, run)
+            (self.between(cfg, [run[0].position, last.position], gate), run)
         })
     }
 
-    /// The shortest window that has both positions.
-    fn between(&self, cfg: &Cfg, first: u32, last: u32) -> Window<'_> {
-        match (self.closures.get(first as usize), self.closures.get(last as usize)) {
-            (Some(first), Some(last)) => {
-                let positions = first.start as usize..last.end as usize;
+    /// The shortest window that has both positions, and ends with the gate if there is one.
+    fn between(&self, cfg: &Cfg, ends: [u32; 2], gate: Option<u32>) -> Window<'_> {
+        let gate = gate.map(|it| it as usize);
+        match ends.map(|it| self.closures.get(it as usize)) {
+            [Some(first), Some(last)] => {
+                let positions = first.start as usize..gate.map_or(last.end as usize, |it| it + 1);
                 let earliest_predecessors = &self.earliest_predecessors[positions.clone()];
-                Window { positions, gate: None, earliest_predecessors }
+                Window { positions, gate, earliest_predecessors }
             }
-            _ => Window { positions: 0..cfg.order.len(), gate: None, earliest_predecessors: &[] },
+            _ => Window { positions: 0..cfg.order.len(), gate, earliest_predecessors: &[] },
         }
     }
 }
