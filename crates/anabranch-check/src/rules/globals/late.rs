@@ -76,8 +76,15 @@ pub(super) fn examine(
     let witness = trace.outwards(scope, goal.clone(), false).ok()?;
 
     // The search leaves out dead code, so it numbers its slots in its own way.
-    let can_be_bound =
-        |slot| !file.refutes(scope, &Goal { condition: Condition::Bound(slot), ..goal.clone() });
+    let can_be_bound = |slot| {
+        let is_met = |at, condition| !file.refutes(scope, &Goal { at, condition, ..goal.clone() });
+        // What one call assigns is there for the next.
+        let is_earlier_store = |&it: &Inst| {
+            at.is_none() && !function.operands(it).is_empty() && is_met(it, Condition::Reached)
+        };
+        is_met(read.inst, Condition::Bound(slot))
+            || file.context(scope).aliases().writes(slot).iter().any(is_earlier_store)
+    };
     let is_bound_here = flow.accesses.has(read.slot, Action::Write)
         && file.context(scope).global_slot(name).is_some_and(can_be_bound);
     let is_bound_there = |slot| match at {
