@@ -18,7 +18,7 @@ EVERY_PASS = "cleanup,single-latch,ssa,constants,cse,licm,dce,hoist-constants,ou
 
 
 def command(*arguments: str | Path) -> None:
-    """Findings and code that cannot be decompiled are part of the work, but a crash is not."""
+    """Findings are part of the work, but a crash is not."""
     line = [sys.executable, "-m", "anabranch", *arguments]
     process = subprocess.run(line, capture_output=True, text=True)
     if process.returncode not in (0, 1):
