@@ -45,6 +45,8 @@ impl Flows {
         let mut passes = Vec::new();
         for edge in blocks.iter().flat_map(|&block| function.edges(block)) {
             let pairs = function.arguments(edge).iter().zip(function.block_parameters(edge.target));
+            // The verifier lets an unreachable block pass a value that is gone.
+            let pairs = pairs.filter(|(from, _)| from.index() < function.value_count());
             passes.extend(pairs.map(|(from, to)| (from.as_u32(), to.as_u32())));
         }
         Self((!passes.is_empty()).then(|| {
@@ -81,16 +83,13 @@ impl Flows {
         marks
     }
 
-    /// Marks values and the parameters that they reach. Tells whether any was not marked before.
-    pub(crate) fn mark(&self, values: impl IntoIterator<Item = Value>, marks: &mut [bool]) -> bool {
+    /// Marks values and the parameters that they reach.
+    pub(crate) fn mark(&self, values: impl IntoIterator<Item = Value>, marks: &mut [bool]) {
         let mut pending: SmallVec<[Value; 16]> = values.into_iter().collect();
-        let mut any = false;
         while let Some(value) = pending.pop() {
             if !std::mem::replace(&mut marks[value.index()], true) {
                 pending.extend(self.parameters(value));
-                any = true;
             }
         }
-        any
     }
 }

@@ -1,4 +1,4 @@
-//! A persistent set of numbers: a big-endian Patricia tree with 64 bits in each leaf, after
+//! A persistent set of numbers: a big-endian Patricia tree with words of bits for leaves, after
 //! Okasaki and Gill, "Fast Mergeable Integer Maps" (1998).
 //!
 //! The sets at neighbouring points of a function differ in a member or two. Sharing the rest keeps
@@ -22,9 +22,17 @@ enum Node {
     Empty,
     /// The members from `64 * word` on. There is at least one.
     Leaf { word: u32, bits: u64 },
-    /// The `1 << level` words from `word` on, in two halves. Neither is empty.
+    /// The words from `word` on, of which at least two have members. Sets that differ in many
+    /// places combine several times faster this way than with a branch for each pair of words.
+    Chunk { word: u32, words: Arc<Words> },
+    /// The `1 << level` words from `word` on, more than a chunk, in two halves. Neither is empty.
     Branch { word: u32, level: u8, halves: Arc<[Node; 2]> },
 }
+
+const CHUNK_LEVEL: u8 = 4;
+const CHUNK_WORDS: usize = 1 << CHUNK_LEVEL;
+
+type Words = [u64; CHUNK_WORDS];
 
 const EMPTY: &Node = &Node::Empty;
 
@@ -43,6 +51,10 @@ impl BitSet {
                 Node::Leaf { word, bits } => {
                     return *word as usize == member / 64 && bits >> (member % 64) & 1 == 1;
                 }
+                Node::Chunk { word, words } => {
+                    let bits = words.get((member / 64).wrapping_sub(*word as usize));
+                    return bits.is_some_and(|bits| bits >> (member % 64) & 1 == 1);
+                }
                 Node::Branch { level, halves, .. } => {
                     node = &halves[(member / 64) >> (level - 1) & 1];
                 }
@@ -58,12 +70,19 @@ impl BitSet {
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
         let mut pending = smallvec::SmallVec::<[&Node; 16]>::from_elem(&self.0, 1);
-        let (mut first, mut rest) = (0, 0_u64);
+        let (mut first, mut rest, mut later) = (0, 0_u64, &[][..]);
         std::iter::from_fn(move || {
             while rest == 0 {
+                if let Some(&bits) = later.split_off_first() {
+                    (first, rest) = (first + 64, bits);
+                    continue;
+                }
                 match pending.pop()? {
                     Node::Empty => {}
                     Node::Leaf { word, bits } => (first, rest) = (*word as usize * 64, *bits),
+                    Node::Chunk { word, words } => {
+                        (first, rest, later) = (*word as usize * 64, words[0], &words[1..]);
+                    }
                     Node::Branch { halves, .. } => pending.extend(halves.iter().rev()),
                 }
             }
@@ -164,11 +183,34 @@ impl Node {
         if bits == 0 { Self::Empty } else { Self::Leaf { word, bits } }
     }
 
+    /// The node for the words of the chunk around `word`.
+    fn chunk(word: u32, words: Words) -> Self {
+        let word = word >> CHUNK_LEVEL << CHUNK_LEVEL;
+        let mut filled = (word..).zip(words).filter(|it| it.1 != 0);
+        match (filled.next(), filled.next()) {
+            (None, _) => Self::Empty,
+            (Some((word, bits)), None) => Self::Leaf { word, bits },
+            _ => Self::Chunk { word, words: Arc::new(words) },
+        }
+    }
+
+    /// The words of the chunk in which a node lies that is no branch.
+    fn words(&self) -> Words {
+        let mut all = [0; CHUNK_WORDS];
+        match self {
+            Self::Leaf { word, bits } => all[*word as usize % CHUNK_WORDS] = *bits,
+            Self::Chunk { words, .. } => all = **words,
+            Self::Empty | Self::Branch { .. } => {}
+        }
+        all
+    }
+
     /// The first word and the level.
     fn extent(&self) -> Option<(u32, u8)> {
         match *self {
             Self::Empty => None,
             Self::Leaf { word, .. } => Some((word, 0)),
+            Self::Chunk { word, .. } => Some((word, CHUNK_LEVEL)),
             Self::Branch { word, level, .. } => Some((word, level)),
         }
     }
@@ -177,6 +219,7 @@ impl Node {
     fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Branch { halves: a, .. }, Self::Branch { halves: b, .. }) => Arc::ptr_eq(a, b),
+            (Self::Chunk { words: a, .. }, Self::Chunk { words: b, .. }) => Arc::ptr_eq(a, b),
             _ => self == other,
         }
     }
@@ -185,7 +228,7 @@ impl Node {
     fn halves(&self, enclosing: u8) -> [&Self; 2] {
         match self {
             Self::Branch { level, halves, .. } if *level == enclosing => halves.each_ref(),
-            Self::Branch { word, .. } | Self::Leaf { word, .. }
+            Self::Branch { word, .. } | Self::Chunk { word, .. } | Self::Leaf { word, .. }
                 if word >> (enclosing - 1) & 1 == 1 =>
             {
                 [EMPTY, self]
@@ -208,9 +251,17 @@ impl Node {
         let Some((first, level)) = self.extent() else {
             return *self = Self::leaf(word, bit);
         };
-        let apart = levels_apart(first, word);
+        let (apart, index) = (levels_apart(first, word), word as usize % CHUNK_WORDS);
         match self {
             Self::Leaf { bits, .. } if apart == 0 => *self = Self::leaf(word, *bits ^ bit),
+            Self::Chunk { words, .. } if apart <= level && words[index] != bit => {
+                Arc::make_mut(words)[index] ^= bit;
+            }
+            Self::Leaf { .. } | Self::Chunk { .. } if apart <= CHUNK_LEVEL => {
+                let mut words = self.words();
+                words[index] ^= bit;
+                *self = Self::chunk(word, words);
+            }
             Self::Branch { halves, .. } if apart <= level => {
                 let (halves, side) = (Arc::make_mut(halves), (word >> (level - 1) & 1) as usize);
                 halves[side].flip(word, bit);
@@ -269,6 +320,20 @@ impl Node {
         let ((word, level), (other_word, other_level)) =
             self.extent().zip(other.extent()).expect("neither is empty");
         let level = level.max(other_level).max(levels_apart(word, other_word));
+        if level <= CHUNK_LEVEL {
+            let (mine, theirs) = (self.words(), other.words());
+            let words = std::array::from_fn(|index| operation(mine[index], theirs[index]));
+            // `==` would call `memcmp`.
+            let is =
+                |other: Words| words.iter().zip(other).fold(0, |all, (a, b)| all | (a ^ b)) == 0;
+            *changed |= !is(mine);
+            return match (is(mine), is(theirs)) {
+                (true, true) => Both,
+                (true, false) => Mine,
+                (false, true) => Theirs,
+                (false, false) => New(Self::chunk(word, words)),
+            };
+        }
         let (mine, theirs) = (self.halves(level), other.halves(level));
         let low = mine[0].combine(theirs[0], operation, changed);
         match (low, mine[1].combine(theirs[1], operation, changed)) {
@@ -290,11 +355,19 @@ impl Node {
         let offset = |bound: usize| (bound as u64).saturating_sub(first).min(size);
         let (start, end) = (offset(range.start), offset(range.end));
         let covered = end.saturating_sub(start);
+        let kept = |index: u64| {
+            let from = |bound: u64| u64::MAX.unbounded_shl(bound.saturating_sub(64 * index) as u32);
+            let mask = from(start) & !from(end);
+            if inside { mask } else { !mask }
+        };
         match self {
             _ if covered == if inside { size } else { 0 } => self.clone(),
             Self::Leaf { bits, .. } if 0 < covered && covered < size => {
-                let mask = ((1 << covered) - 1) << start;
-                Self::leaf(word, bits & if inside { mask } else { !mask })
+                Self::leaf(word, bits & kept(0))
+            }
+            Self::Chunk { words, .. } if 0 < covered && covered < size => {
+                let clipped = std::array::from_fn(|index| words[index] & kept(index as u64));
+                if clipped == **words { self.clone() } else { Self::chunk(word, clipped) }
             }
             Self::Branch { halves, .. } if 0 < covered && covered < size => {
                 let halves = halves.each_ref().map(|half| half.clip(range, inside));
@@ -343,7 +416,7 @@ mod tests {
     use super::BitSet;
 
     fn member() -> impl Strategy<Value = usize> {
-        prop_oneof![0..70_usize, 0..700_usize, 0..u32::MAX as usize]
+        prop_oneof![0..70_usize, 0..700_usize, 0..5000_usize, 0..u32::MAX as usize]
     }
 
     proptest! {

@@ -1,8 +1,12 @@
 //! What has no content: a forward analysis of the variables that are unbound on every path.
 
+use std::borrow::Cow;
+
+use anabranch_graph::{Analysis, Direction, Graph, solve};
+
 use crate::analysis::BitSet;
 use crate::function::Function;
-use crate::ids::{Block, Inst, Variable};
+use crate::ids::{Block, Inst, Value, Variable};
 use crate::ownership::Flows;
 use crate::syntax::{EdgeKind, Op};
 
@@ -15,19 +19,28 @@ pub(super) struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub(super) fn new(function: &'a Function, order: &[Block], flows: &Flows) -> Self {
+    pub(super) fn new(function: &'a Function, flows: &Flows) -> Self {
         let is_bound = |inst| match function.op(inst) {
             Op::Unbound => false,
             Op::Peek(variable) => !function.is_private(variable),
             _ => true,
         };
         let bound_values = flows.values_from(function, is_bound);
-        let mut contents =
-            Self { function, entries: vec![None; function.block_count()], bound_values };
-        let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
-        contents.entries[0] = Some(not_passed.map(Variable::index).collect());
-        while contents.solve(order, flows) {}
-        contents
+        let (mut contents, graph) =
+            (Self { function, entries: Vec::new(), bound_values }, function.graph());
+        loop {
+            let mut attempt = Attempt {
+                contents: &mut contents,
+                graph: &graph,
+                flows,
+                taken_for_unbound: Vec::new(),
+            };
+            let solution = solve(&graph, &mut attempt).expect("it has no limit");
+            if !attempt.taken_for_unbound.iter().any(|it| attempt.contents.bound_values[it.index()])
+            {
+                return Self { entries: solution.into_inputs(), ..contents };
+            }
+        }
     }
 
     /// For each value, whether it may hold a reference.
@@ -67,35 +80,72 @@ impl<'a> Contents<'a> {
         }
         empty
     }
+}
 
-    /// Tells whether one more `peek` was seen to find something, which a `restore` may have missed.
-    fn solve(&mut self, order: &[Block], flows: &Flows) -> bool {
-        let function = self.function;
-        let mut is_due = vec![true; function.block_count()];
-        let mut found_more = false;
-        while order.iter().any(|block| is_due[block.index()]) {
-            for &block in order {
-                if !std::mem::take(&mut is_due[block.index()]) {
-                    continue;
-                }
-                let mut empty = self.empty_on_entry(block);
-                let insts = function.insts(block);
-                for &inst in insts {
-                    if matches!(function.op(inst), Op::Peek(it) if !empty.contains(it.index())) {
-                        found_more |= flows.mark(function.results(inst), &mut self.bound_values);
-                    }
-                    self.step(inst, &mut empty);
-                }
-                for edge in function.edges(block) {
-                    let empty = self.empty_on_edge(insts[insts.len() - 1], edge.kind, &empty);
-                    let target = edge.target.index();
-                    is_due[target] |= match &mut self.entries[target] {
-                        Some(known) => known.intersect(&empty),
-                        unreached => unreached.replace(empty).is_none(),
-                    };
-                }
-            }
+/// One solution, with the values that are known to be bound so far.
+struct Attempt<'t, 'a> {
+    contents: &'t mut Contents<'a>,
+    graph: &'t Graph,
+    flows: &'t Flows,
+    /// What a `restore` was given. It takes another attempt if a `peek` then finds one of them.
+    taken_for_unbound: Vec<Value>,
+}
+
+impl Analysis for Attempt<'_, '_> {
+    type State = Option<BitSet>;
+
+    fn direction(&self) -> Direction {
+        Direction::Forward
+    }
+
+    fn bottom(&mut self) -> Self::State {
+        None
+    }
+
+    fn boundary(&mut self, _: u32, state: &mut Self::State) {
+        let function = self.contents.function;
+        let not_passed = function.variables().filter(|&v| function.variable(v).parameter.is_none());
+        *state = Some(not_passed.map(Variable::index).collect());
+    }
+
+    fn join(&mut self, into: &mut Self::State, other: &Self::State) -> bool {
+        match (&mut *into, other) {
+            (_, None) => false,
+            (Some(known), Some(other)) => known.intersect(other),
+            (None, Some(other)) => into.replace(other.clone()).is_none(),
         }
-        found_more
+    }
+
+    fn transfer(&mut self, node: u32, state: &mut Self::State) {
+        let (function, Some(empty)) = (self.contents.function, state) else { return };
+        for &inst in function.insts(Block::from_u32(node)) {
+            match (function.op(inst), function.operands(inst)) {
+                (Op::Peek(variable), _) if !empty.contains(variable.index()) => {
+                    self.flows.mark(function.results(inst), &mut self.contents.bound_values);
+                }
+                (Op::Restore(_), &[value]) if !self.contents.bound_values[value.index()] => {
+                    self.taken_for_unbound.push(value);
+                }
+                _ => {}
+            }
+            self.contents.step(inst, empty);
+        }
+    }
+
+    fn transfer_edge<'s>(
+        &mut self,
+        id: u32,
+        state: &'s Self::State,
+    ) -> Option<Cow<'s, Self::State>> {
+        let (function, source) = (self.contents.function, self.graph.edges()[id as usize].0);
+        let block = Block::from_u32(source);
+        let edge = function.edges(block)[(id - self.graph.outgoing_edges(source)[0]) as usize];
+        let empty =
+            self.contents.empty_on_edge(function.terminator(block)?, edge.kind, state.as_ref()?);
+        Some(Cow::Owned(Some(empty)))
+    }
+
+    fn visit_limit(&self) -> u64 {
+        u64::MAX
     }
 }

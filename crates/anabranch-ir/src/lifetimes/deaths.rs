@@ -58,7 +58,7 @@ impl Lifetimes {
 
     pub(crate) fn with_markers(function: &Function, order: &[Block], markers: Markers) -> Self {
         let flows = Flows::new(function, order);
-        let contents = Contents::new(function, order, &flows);
+        let contents = Contents::new(function, &flows);
         let owns = contents.owning_values(&flows);
         let liveness = Liveness::new(function, order, &flows, markers, &owns);
         let mut finder = Finder {

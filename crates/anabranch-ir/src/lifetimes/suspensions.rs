@@ -96,7 +96,7 @@ fn suspends(function: &Function, inst: Inst) -> bool {
 
 fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
     let flows = Flows::new(function, order);
-    let contents = Contents::new(function, order, &flows);
+    let contents = Contents::new(function, &flows);
     // A constant is made again, but which one a parameter was passed has to be remembered.
     let mut varies = contents.bound_values.clone();
     for (index, varies) in varies.iter_mut().enumerate() {
