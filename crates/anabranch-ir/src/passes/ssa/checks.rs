@@ -40,6 +40,11 @@ fn is_local(function: &Function, variable: Variable) -> bool {
     function.variable(variable).storage == Storage::Local
 }
 
+#[inline]
+fn concerns_a_binding(op: Op) -> bool {
+    op.variable().is_some() || op == Op::Unbound
+}
+
 /// A forward analysis whose state is the local variables that may be unbound.
 struct Search<'a> {
     function: &'a Function,
@@ -80,7 +85,9 @@ impl<'a> Search<'a> {
         let function = self.function;
         let Some((&last, body)) = function.insts(block).split_last() else { return Ok(()) };
         for &inst in body {
-            self.step(inst, &mut state)?;
+            if concerns_a_binding(function.op(inst)) {
+                self.step(inst, &mut state)?;
+            }
         }
         let before = state.clone();
         let can_raise = self.step(last, &mut state)?;
@@ -171,6 +178,9 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, block: Block) {
         let count = self.function.insts(block).len();
         let unwinds = self.function.edges(block).last().is_some_and(|e| e.kind == EdgeKind::Unwind);
+        if self.bind_loads(block, unwinds) {
+            return;
+        }
         self.insts.clear();
         for index in 0..count {
             let inst = self.function.insts(block)[index];
@@ -194,6 +204,24 @@ impl Rewriter<'_> {
         if self.insts != self.function.insts(block) {
             self.function.set_insts(block, &self.insts);
         }
+    }
+
+    /// Takes the checks off a block's loads where they lie, until it meets anything that needs more.
+    /// Tells whether it met nothing, as in most blocks.
+    fn bind_loads(&mut self, block: Block, unwinds: bool) -> bool {
+        let Function { blocks, insts, inst_lists, variables, .. } = &mut *self.function;
+        let list = inst_lists.get(blocks[block].insts);
+        list.iter().all(|inst| match insts[*inst].op {
+            Op::Load(variable) if variables[variable].storage == Storage::Local => {
+                let is_plain =
+                    !self.doubtful[inst.index()] && !(unwinds && list.last() == Some(inst));
+                if is_plain {
+                    insts[*inst].op = Op::LoadBound(variable);
+                }
+                is_plain
+            }
+            op => !matches!(op, Op::Peek(_) | Op::Delete(_) | Op::Check(_) | Op::LoadScoped(_)),
+        })
     }
 
     /// Replaces a read that cannot fail, and tells whether the instruction was one.
