@@ -32,9 +32,9 @@ struct Directive {
 /// Telling comments from strings takes the tokens, which few files need.
 pub(crate) fn may_have_directive(text: &str) -> bool {
     let is_marked = |at: usize| {
-        ["noqa", "anabranch", "ruff", "flake8"]
-            .iter()
-            .any(|word| after(&text[at + 1..], word).is_some())
+        let rest = text.as_bytes()[at + 1..].trim_ascii_start();
+        let start = rest.first_chunk().map(|it| it.map(|byte| byte.to_ascii_lowercase()));
+        matches!(start.as_ref(), Some(b"noqa" | b"anab" | b"ruff" | b"flak"))
     };
     memchr::memchr_iter(b'#', text.as_bytes()).any(is_marked)
 }

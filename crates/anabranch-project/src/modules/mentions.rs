@@ -28,8 +28,9 @@ fn method_key(class: u32, name: &[u8]) -> u32 {
     (FxBuildHasher.hash_one((class, name)) >> 32) as u32
 }
 
+#[inline]
 fn is_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+    byte.is_ascii_alphanumeric() | (byte == b'_') | !byte.is_ascii()
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -66,11 +67,11 @@ impl Mentions {
         let mut classes: Vec<(usize, u32)> = Vec::new();
         for at in memchr::memchr2_iter(b'(', b'_', text) {
             let follows_name = at > 0 && is_in_name(text[at - 1]);
+            if text[at] == b'_' && !follows_name && !text[..at].ends_with(b"def ") {
+                let length = text[at..].iter().take_while(|&&it| is_in_name(it)).count();
+                self.hashes.push(hash(USE, &text[at..at + length]));
+            }
             if text[at] == b'_' || !follows_name {
-                let is_private =
-                    text[at] == b'_' && !follows_name && !text[..at].ends_with(b"def ");
-                self.hashes
-                    .extend(words(&text[at..]).take(is_private.into()).map(|name| hash(USE, name)));
                 continue;
             }
             let start = text[..at].iter().rposition(|&it| !is_in_name(it)).map_or(0, |it| it + 1);
