@@ -5,6 +5,7 @@ The crate's own tests hold the checker to the same marks.
 
 import asyncio
 import contextlib
+import ctypes
 import inspect
 import itertools
 import re
@@ -120,6 +121,14 @@ def guarded_by_flags(count):
 
 def test_millions_of_paths_are_ruled_out_together():
     assert anabranch.check(guarded_by_flags(24)) == []
+
+
+def test_loops_over_known_items_do_not_use_up_the_budget():
+    # The module ends with two such loops, which every path to its functions goes through.
+    findings = anabranch.check(anabranch.load(ctypes.__file__))
+    steps = [step.message for finding in findings for step in finding.witness]
+    assert steps
+    assert not any("gave up" in step for step in steps)
 
 
 def test_a_witness_says_when_the_search_gave_up():

@@ -146,8 +146,8 @@ impl Function {
     }
 
     /// Every instruction, block by block.
-    pub fn all_insts(&self) -> impl Iterator<Item = Inst> {
-        self.blocks().flat_map(|block| self.insts(block)).copied()
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
+        self.blocks.values().flat_map(|block| self.inst_lists.get(block.insts)).copied()
     }
 
     /// The instruction that ends a block: a terminator, or an operation that can raise under a

@@ -32,9 +32,10 @@ pub(crate) struct Made {
 
 impl Definitions {
     pub(super) fn new(function: &Function) -> Self {
+        let lists = |count| (0..count).map(|_| SmallVec::new()).collect();
         let mut found = Self {
-            variables: vec![SmallVec::new(); function.variable_count()],
-            names: vec![SmallVec::new(); function.name_count()],
+            variables: lists(function.variable_count()),
+            names: lists(function.name_count()),
             children: vec![Made::default(); function.children().len()],
             parameters: function.parameters(),
             ..Self::default()

@@ -1,12 +1,6 @@
 //! Recognises small pieces of Python in the IR.
 
-use anabranch_ir::{Block, Child, Constant, Function, Inst, Op, Value};
-
-/// Every instruction of a function, reachable or not.
-pub(crate) fn all_insts(function: &Function) -> impl Iterator<Item = Inst> + Clone {
-    let blocks = (0..function.block_count()).map(Block::from_index);
-    blocks.flat_map(|block| function.insts(block)).copied()
-}
+use anabranch_ir::{Child, Constant, Function, Inst, Op, Value};
 
 /// The operation that gives a value, with its operands.
 pub(crate) fn producer(function: &Function, value: Value) -> Option<(Op, &[Value])> {
@@ -176,7 +170,7 @@ pub(crate) fn only_reads(function: &Function, inst: Inst) -> bool {
 pub(crate) fn has_changing_use(function: &Function, is_container: impl Fn(Value) -> bool) -> bool {
     let mut edges = function.blocks().flat_map(|block| function.edges(block));
     edges.any(|edge| function.arguments(edge).iter().any(|&argument| is_container(argument)))
-        || all_insts(function).any(|inst| {
+        || function.all_insts().any(|inst| {
             function.operands(inst).iter().any(|&operand| is_container(operand))
                 && !only_reads(function, inst)
         })

@@ -6,11 +6,12 @@ use anabranch_ir::{
     Child, Constant, Function, FunctionKind, Inst, Op, ParameterKind, SourceText, Span, Storage,
     Value, Variable,
 };
+use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::definitions::{Definitions, Made};
-use super::patterns::{all_insts, producer, string_constant};
+use super::patterns::{producer, string_constant};
 use super::users::Users;
 
 /// The most characters that a note quotes.
@@ -176,12 +177,13 @@ impl<'a> Scopes<'a> {
     pub(crate) fn written_globals(&self) -> &ByName<'a> {
         self.global_writers.get_or_init(|| {
             let mut writers = ByName::default();
-            if self.source.is_some_and(|it| !it.as_str().contains("global") && !self.has_walrus()) {
+            // A generator expression in a module's body can assign a global with `:=`.
+            if !self.may_have_text("global") && !self.may_have_text(":=") {
                 return writers;
             }
             for scope in self.ids().skip(1) {
                 let function = self.function(scope);
-                for inst in all_insts(function) {
+                for inst in function.all_insts() {
                     if let Op::StoreGlobal(name) | Op::DeleteGlobal(name) = function.op(inst) {
                         let scopes = writers.entry(function.name(name)).or_default();
                         scopes.extend(Some(scope).filter(|scope| scopes.last() != Some(scope)));
@@ -192,9 +194,9 @@ impl<'a> Scopes<'a> {
         })
     }
 
-    /// A generator expression in a module's body can assign a global with `:=`.
-    fn has_walrus(&self) -> bool {
-        self.source.is_none_or(|source| source.as_str().contains(":="))
+    /// Whether the source has this text. Without a source, it may.
+    pub(crate) fn may_have_text(&self, text: &str) -> bool {
+        self.source.is_none_or(|it| memmem::find(it.as_str().as_bytes(), text.as_bytes()).is_some())
     }
 
     pub(crate) fn global_writers(&self, name: &str) -> &[ScopeId] {
@@ -207,7 +209,7 @@ impl<'a> Scopes<'a> {
             let mut names = FxHashSet::default();
             let nested = self.function(scope).descendants();
             for function in nested.filter(|function| function.free_variables().next().is_some()) {
-                for inst in all_insts(function) {
+                for inst in function.all_insts() {
                     if let Op::Store(variable) | Op::Delete(variable) | Op::Clear(variable) =
                         function.op(inst)
                         && function.variable(variable).storage == Storage::Free

@@ -8,7 +8,7 @@ use anabranch_source::{TypeExpr, parse_type};
 
 use super::file::Subject;
 use super::globals::is_annotated;
-use crate::flow::patterns::{all_insts, spelled_name, string_constant};
+use crate::flow::patterns::{spelled_name, string_constant};
 use crate::flow::{ScopeId, Scopes};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::summaries::library::builtin_versions;
@@ -45,7 +45,8 @@ pub(super) fn texts<'t>(
     );
     let has_others =
         scopes.mentions_typing() && (may_have_aliases || function.find_name("cast").is_some());
-    let others = all_insts(function)
+    let others = function
+        .all_insts()
         .take_while(move |_| has_others)
         .filter_map(|inst| type_operand(function, inst));
     annotations

@@ -5,7 +5,6 @@ use anabranch_ir::{Inst, Op, Role};
 use super::file::Subject;
 use super::resizings::{Change, Iteration};
 use crate::flow::AccessPath;
-use crate::flow::patterns::all_insts;
 use crate::report::{Finding, Note, Rule};
 use crate::search::{Condition, Goal, Waypoint};
 
@@ -43,7 +42,7 @@ fn examine(subject: &Subject, iteration: &Iteration, change: &Change) -> Option<
             && function.origin(inst).role != Role::Augmented
     };
     let (mut start, mut changed) = (Waypoint::new(iteration.start), Waypoint::new(change.inst));
-    start.undone_by.extend(all_insts(function).filter(rebinds));
+    start.undone_by.extend(function.all_insts().filter(rebinds));
     changed.undone_by.push(iteration.start);
     changed.note = Some(format!("`{name}` {}", change.effect));
     let goal =

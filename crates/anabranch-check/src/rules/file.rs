@@ -87,9 +87,13 @@ impl<'s, 'f, 'a> File<'s, 'f, 'a> {
             .order
             .iter()
             .filter_map(|&block| top.terminator(block));
+        let goal = |end| match condition {
+            Condition::Unbound(slot) => Goal::without(end, slot),
+            _ => Goal::new(end, condition),
+        };
         let ask = || {
             ends.filter(|&it| top.op(it) == Op::Return)
-                .any(|end| !self.refutes(ScopeId::TOP, &Goal::new(end, condition)))
+                .any(|end| !self.refutes(ScopeId::TOP, &goal(end)))
         };
         *self.endings.borrow_mut().entry(condition).or_insert_with(ask)
     }

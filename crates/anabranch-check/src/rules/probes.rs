@@ -3,7 +3,7 @@
 use anabranch_ir::{Function, Inst, Op, Role, StatementId, StatementKind};
 
 use crate::flow::Catchers;
-use crate::flow::patterns::{all_insts, sought_name};
+use crate::flow::patterns::sought_name;
 
 /// Whether a clause around a read is there for its failure.
 pub(super) fn is_under_name_error(function: &Function, read: Inst) -> bool {
@@ -15,7 +15,7 @@ pub(super) fn is_under_name_error(function: &Function, read: Inst) -> bool {
 /// Whether a function looks for a name, as in `"name" in globals()`.
 pub(super) fn seeks(function: &Function, name: &str) -> bool {
     ["globals", "locals", "vars", "dir"].iter().any(|it| function.find_name(it).is_some())
-        && all_insts(function).any(|inst| sought_name(function, inst) == Some(name))
+        && function.all_insts().any(|inst| sought_name(function, inst) == Some(name))
 }
 
 /// Whether reading is all that a `try` does, and a clause catches any failure.

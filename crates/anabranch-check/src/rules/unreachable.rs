@@ -6,7 +6,6 @@ use anabranch_ir::{
 use fixedbitset::FixedBitSet;
 
 use super::file::Subject;
-use crate::flow::patterns::all_insts;
 use crate::report::{Finding, Level, Note, Rule};
 use crate::search::may_be_final;
 use crate::summaries::Answer;
@@ -14,8 +13,10 @@ use crate::summaries::Answer;
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Subject { file, scope, function, flow } = *subject;
     let starts = |&inst: &Inst| function.origin(inst).starts_statement;
-    let mut exits: Vec<_> =
-        all_insts(function).filter(|&inst| may_be_final(file.resolver, function, inst)).collect();
+    let is_call =
+        |&it: &Inst| matches!(function.op(it), Op::Call(_) | Op::CallSpread | Op::Await(_));
+    let calls = function.all_insts().filter(is_call);
+    let mut exits: Vec<_> = calls.filter(|&it| may_be_final(file.resolver, function, it)).collect();
     let mut unreached = function
         .blocks()
         .take_while(|_| flow.cfg.order.len() < function.block_count())
@@ -26,12 +27,13 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
 
     // Other files are read only for a call after which a statement depends on the answer.
     let least = reachable_insts(function, &exits);
-    if all_insts(function).filter(starts).all(|it| least[it.index()]) {
+    if function.all_insts().filter(starts).all(|it| least[it.index()]) {
         return;
     }
     exits.retain(|&inst| file.resolver.returns(scope, inst) == Answer::No);
     let runs = reachable_insts(function, &exits);
-    let mut statements: Vec<_> = all_insts(function)
+    let mut statements: Vec<_> = function
+        .all_insts()
         .filter(starts)
         .filter_map(|it| Some((function.statement_of(it)?, runs[it.index()])))
         .collect();
@@ -106,7 +108,7 @@ fn reachable_insts(function: &Function, exits: &[Inst]) -> FixedBitSet {
 /// What matters without running: a `yield` that makes a generator, a store that makes a cell.
 fn needed_spans(function: &Function, runs: &FixedBitSet) -> Vec<Span> {
     let first_of = |is_one: &dyn Fn(Op) -> bool| {
-        let mut insts = all_insts(function).filter(|&inst| is_one(function.op(inst)));
+        let mut insts = function.all_insts().filter(|&inst| is_one(function.op(inst)));
         insts
             .clone()
             .next()

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::annotations;
 use super::file::Subject;
-use crate::flow::patterns::{all_insts, global_name, spelled_name, string_constant};
+use crate::flow::patterns::{global_name, spelled_name, string_constant};
 use crate::flow::{Access, Action, Catchers};
 use crate::report::{Finding, Level, Note, Rule};
 
@@ -100,7 +100,7 @@ fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
     let types =
         all.flat_map(|it| annotations::texts(scopes, it)).filter_map(|it| scopes.text(it.0));
     let strings =
-        all_insts(function).filter_map(|inst| string_constant(function, function.result(inst)?));
+        function.all_insts().filter_map(|inst| string_constant(function, function.result(inst)?));
     let marked = strings
         .flat_map(|text| text.split('@').skip(1))
         .filter_map(|it| annotations::words(it).next().filter(|word| it.starts_with(word)));
@@ -111,7 +111,8 @@ fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
                 Some("eval" | "evaluate")
             )
     };
-    let evaluated = all_insts(function)
+    let evaluated = function
+        .all_insts()
         .filter(evaluates)
         .filter_map(|call| string_constant(function, *function.operands(call).get(1)?));
     types.chain(evaluated).flat_map(annotations::words).chain(marked)
@@ -174,7 +175,7 @@ pub(super) fn chose_signature(subject: &Subject) -> bool {
 
 /// Whether a body does no more than give a constant or refuse to run.
 fn is_stub(function: &Function) -> bool {
-    let ops = all_insts(function).map(|inst| function.op(inst));
+    let ops = function.all_insts().map(|inst| function.op(inst));
     let only_raises = function.block_count() == 1 && ops.clone().any(|op| op == Op::Raise);
     only_raises
         || ops.into_iter().all(|op| match op {

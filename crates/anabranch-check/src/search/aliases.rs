@@ -158,7 +158,7 @@ impl Aliases {
             groups: Forest(Vec::new()),
             classes: forest,
             arguments: FxHashMap::default(),
-            writes: vec![SmallVec::new(); slots],
+            writes: (0..slots).map(|_| SmallVec::new()).collect(),
             attribute_writes: FxHashMap::default(),
             exception_handling: Vec::new(),
             disturbances: Vec::new(),
@@ -192,6 +192,7 @@ impl Aliases {
                 this.add_effects(function, users, inst);
             }
         }
+        this.uses.sort_unstable();
         for slot in (0..slots as u32).map(Slot) {
             let facts = &mut this.facts[this.classes.0[values + slot.index()] as usize];
             let info = flow.accesses.variable(slot).map(|it| function.variable(it));
@@ -204,10 +205,8 @@ impl Aliases {
             facts.escapes_at = if info.is_some_and(is_private) { facts.escapes_at } else { 0 };
             facts.is_named |= info.is_none();
             let is_tested = || {
-                this.uses.iter().any(|it| {
-                    it.0 == this.classes.0[values + slot.index()]
-                        && matches!(function.op(it.1), Op::Truth | Op::Not)
-                })
+                with_key(&this.uses, this.classes.0[values + slot.index()])
+                    .any(|it| matches!(function.op(it), Op::Truth | Op::Not))
             };
             let name = || flow.accesses.name(function, slot);
             facts.is_container |=
@@ -221,7 +220,6 @@ impl Aliases {
         });
         this.changes.sort_unstable();
         this.aliasing_stores.sort_unstable();
-        this.uses.sort_unstable();
         this.calls.sort_unstable();
         this
     }
@@ -401,7 +399,7 @@ impl Aliases {
         let receiver = method_call(function, inst).map(|(receiver, _)| receiver);
         let objects = changed.iter().copied().skip(usize::from(receiver.is_some())).chain(receiver);
         let objects = objects.filter(|&it| function.constant_of(it).is_none());
-        self.changes.extend(objects.map(|it| (self.groups.0[it.index()], inst, it)));
+        objects.for_each(|it| self.changes.push((self.groups.0[it.index()], inst, it)));
     }
 
     pub(crate) fn class(&self, value: Value) -> Class {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anabranch_ir::{Inst, Name, Op, Value};
 
 use super::Context;
-use crate::flow::patterns::{all_insts, global_name, method_call, positional, producer};
+use crate::flow::patterns::{global_name, method_call, positional, producer};
 use crate::summaries::{Answer, Changes, Def, Object, Trait, Way};
 
 /// A function of the library that the symbolic machine carries out itself.
@@ -204,7 +204,7 @@ impl Context<'_, '_> {
             return known;
         }
         let function = self.function();
-        let reads = all_insts(function).filter(|&inst| function.op(inst) == Op::GetAttr(name));
+        let reads = function.all_insts().filter(|&inst| function.op(inst) == Op::GetAttr(name));
         let mut owners: Vec<_> =
             reads.take(8).map(|inst| self.objects(function.operands(inst)[0])).collect();
         owners.dedup();

@@ -33,10 +33,11 @@ pub(crate) fn sounds_final(function: &Function, call: Inst) -> bool {
             .is_some_and(|it| it.contains("parser"))
     };
     let name = name.trim_start_matches('_');
+    let first_word = &name[..name.bytes().position(|it| it == b'_').unwrap_or(name.len())];
     matches!(name, "skipTest" | "xfail" | "skip" | "reraise" | "assert_never" | "give_up" | "usage")
         || matches!(
-            name.split('_').next(),
-            Some("exit" | "quit" | "abort" | "die" | "fail" | "fatal" | "panic" | "bail" | "throw")
+            first_word,
+            "exit" | "quit" | "abort" | "die" | "fail" | "fatal" | "panic" | "bail" | "throw"
         )
         || (name.starts_with("raise")
             && !name.starts_with("raise_for")

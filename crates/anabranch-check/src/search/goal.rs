@@ -55,6 +55,12 @@ impl Goal {
         Self { at, condition, waypoints: Vec::new(), literals: Vec::new(), entry: Entry::default() }
     }
 
+    /// To get somewhere while a global, which has no value at the start, has none.
+    pub(crate) fn without(at: Inst, global: Slot) -> Self {
+        let entry = Entry { unbound: Some(global), ..Entry::default() };
+        Self { entry, ..Self::new(at, Condition::Unbound(global)) }
+    }
+
     /// The same goal, on these versions if any are given.
     pub(crate) fn on_versions(mut self, versions: Option<Versions>) -> Self {
         let test = |it| Expr::Known([Object::VersionTest([Versions::ALL.without(it), it])].into());

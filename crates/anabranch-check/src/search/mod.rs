@@ -41,12 +41,20 @@ pub(crate) struct Search<'s, 'c, 'a> {
     limit: usize,
     /// Each caller of a function, and each reader of a global, may ask the same again.
     answers: FxHashMap<Goal, Result<Witness, Refuted>>,
+    /// A rule that has learnt that there is a path often asks for the likeliest one next.
+    latest: Option<(Goal, Path)>,
 }
 
 impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
     pub(crate) fn new(context: &'s Context<'c, 'a>) -> Self {
         let limit = BASE_BUDGET + BUDGET_PER_INST * context.function().inst_count();
-        Self { context, explorers: [None, None], limit, answers: FxHashMap::default() }
+        Self {
+            context,
+            explorers: [None, None],
+            limit,
+            answers: FxHashMap::default(),
+            latest: None,
+        }
     }
 
     fn explorer(&mut self, world: World) -> &mut Explorer<'s, 'c, 'a> {
@@ -54,9 +62,14 @@ impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
         self.explorers[world as usize].get_or_insert_with(new)
     }
 
+    fn any_path(&mut self, goal: &Goal) -> Result<Path, Refuted> {
+        let known = self.latest.take_if(|it| it.0 == *goal).map(|it| Ok(it.1));
+        known.unwrap_or_else(|| self.explorer(World::Possible).find(goal, &[]))
+    }
+
     /// Whether no path meets a goal.
     pub(crate) fn refutes(&mut self, goal: &Goal) -> bool {
-        self.explorer(World::Possible).find(goal, &[]).is_err()
+        self.any_path(goal).map(|path| self.latest = Some((goal.clone(), path))).is_err()
     }
 
     /// The likeliest path that meets a goal.
@@ -69,7 +82,7 @@ impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
     }
 
     fn find_likeliest(&mut self, goal: &Goal) -> Result<Witness, Refuted> {
-        let mut path = self.explorer(World::Possible).find(goal, &[])?;
+        let mut path = self.any_path(goal)?;
         let mut doubts = Vec::new();
         if path.replay.is_some() {
             let stakes = stakes::of(self.context, goal);
@@ -88,27 +101,33 @@ impl<'s, 'c, 'a> Search<'s, 'c, 'a> {
                 doubts.extend(self.context.test_repeated_after_a_call(goal.at, slot));
             }
         }
-        Ok(self.witness(goal, path, &doubts))
+        Ok(self.witness(goal, &path, &doubts))
     }
 
     /// Any path that meets a goal, for a finding whose level does not depend on it.
     pub(crate) fn find_any(&mut self, goal: &Goal) -> Result<Witness, Refuted> {
-        let path = self.explorer(World::Possible).find(goal, &[])?;
-        Ok(self.witness(goal, path, &[]))
+        let path = self.any_path(goal)?;
+        let witness = self.witness(goal, &path, &[]);
+        self.latest = Some((goal.clone(), path));
+        Ok(witness)
     }
 
-    fn witness(&self, goal: &Goal, path: Path, doubts: &[Inst]) -> Witness {
+    fn witness(&self, goal: &Goal, path: &Path, doubts: &[Inst]) -> Witness {
         let level =
             if path.replay.is_some() && doubts.is_empty() { Level::Warning } else { Level::Hint };
-        let (notes, cause) = witness::tell(self.context, goal, &path, doubts);
+        let (notes, cause) = witness::tell(self.context, goal, path, doubts);
         Witness {
             level,
             notes,
             cause,
             end: self.context.function().span(goal.at),
-            blocks: witness::blocks(self.context, goal, &path),
+            blocks: witness::blocks(self.context, goal, path),
             doubted: stakes::parameters_behind(self.context, doubts),
-            precondition: path.replay.map(|it| it.precondition).unwrap_or_default(),
+            precondition: path
+                .replay
+                .as_ref()
+                .map(|it| it.precondition.clone())
+                .unwrap_or_default(),
         }
     }
 

@@ -10,7 +10,7 @@ use anabranch_ir::{Inst, Op};
 
 use super::Context;
 use super::budget::{Budget, OutOfBudget};
-use super::goal::{Goal, Refuted, Step, World};
+use super::goal::{Condition, Goal, Refuted, Step, World};
 use super::replay::{Replay, Replayer};
 use super::slice::Slice;
 use super::sparse::SparseGraph;
@@ -213,8 +213,14 @@ impl<'s, 'c, 'a> Tools<'s, 'c, 'a> {
             }
         }
         let tests = steps.iter().filter_map(|step| function.terminator(step.block));
-        let remedies: [&dyn Fn(&mut Slice); 4] = [
+        let remedies: [&dyn Fn(&mut Slice); 5] = [
             &|slice| slice.extend(context, replay.conflicts.iter().flat_map(|it| it.insts())),
+            &|slice| {
+                let steps = replay.conflicts.iter().flat_map(|it| it.insts());
+                steps
+                    .filter(|_| matches!(goal.condition, Condition::IsNone(..)))
+                    .for_each(|it| slice.add_dereferences(context, it))
+            },
             &|slice| slice.deepen(context, steps),
             &|slice| {
                 (0..goal.literals.len()).for_each(|index| slice.add_literal(context, goal, index))

@@ -173,6 +173,12 @@ impl Slice {
         self.extend(context, []);
     }
 
+    /// Adds the values that an instruction fails on if they are `None`.
+    pub(super) fn add_dereferences(&mut self, context: &Context, inst: Inst) {
+        for_each_dereference(context.function(), inst, |used, _| self.want(context, used));
+        self.extend(context, []);
+    }
+
     pub(super) fn add_literal(&mut self, context: &Context, goal: &Goal, index: usize) {
         self.need(Need::Literal(index));
         goal.literals[index].0.any(&mut |part| {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anabranch_ir::{CompareOp, Constant, ParameterKind};
+use smallvec::SmallVec;
 
 use super::model::Parameter;
 use super::object::Object;
@@ -163,11 +164,16 @@ impl Expr {
     }
 
     pub(crate) fn choice(alternatives: impl IntoIterator<Item = Self>) -> Self {
-        let mut distinct = Vec::new();
+        let mut distinct = SmallVec::<[_; 4]>::new();
         for alternative in alternatives {
-            distinct.extend(Some(alternative).filter(|it| !distinct.contains(it)));
+            if !distinct.contains(&alternative) {
+                distinct.push(alternative);
+            }
         }
-        if distinct.len() == 1 { distinct.swap_remove(0) } else { Self::Choice(distinct.into()) }
+        match distinct.len() {
+            1 => distinct.swap_remove(0),
+            _ => Self::Choice(distinct.into_iter().collect()),
+        }
     }
 
     /// Whether it, or any expression in it, passes a test.

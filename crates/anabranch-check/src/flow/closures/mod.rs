@@ -12,7 +12,7 @@ use fixedbitset::FixedBitSet;
 use self::copy::Inliner;
 use crate::flow::Body;
 use crate::flow::Flow;
-use crate::flow::patterns::{all_insts, has_changing_use, producer};
+use crate::flow::patterns::{has_changing_use, producer};
 use crate::flow::{Access, Action};
 use crate::flow::{ScopeId, Scopes};
 
@@ -32,7 +32,7 @@ pub(crate) fn cells_in_doubt(
     let is_free = |nested: &Function, variable| nested.variable(variable).storage == Storage::Free;
     let rebound = scopes.rebound_by_closures(scope);
     let deletes = |nested: &Function| {
-        all_insts(nested).any(
+        nested.all_insts().any(
             |inst| matches!(nested.op(inst), Op::Delete(it) | Op::Clear(it) if is_free(nested, it)),
         )
     };

@@ -66,7 +66,9 @@ impl Nullness {
         defaults
             .into_iter()
             .for_each(|place| survey.push(first, place, Kind::Write(Origin::Default)));
-        flow.cfg.order.iter().for_each(|&block| survey.list_events(block));
+        let has_attributes =
+            survey.found.paths.iter().flatten().any(|it| !it.attributes.is_empty());
+        flow.cfg.order.iter().for_each(|&block| survey.list_events(block, has_attributes));
         let mut found = survey.found;
         if found.events.iter().any(|it| matches!(it.kind, Kind::Use(_))) {
             found.events.sort_by_key(|it| word(it.place));
@@ -144,10 +146,9 @@ impl Survey<'_, '_> {
 
     fn find_places(&mut self, block: Block, gives_none: &impl Fn(Inst) -> bool) {
         let function = self.function;
+        let is_of_a_call = |&it: &Value| matches!(producer(function, it), Some((Op::Call(_), _)));
         let call_of = |value| {
-            function
-                .defining_inst(value)
-                .filter(|&it| matches!(function.op(it), Op::Call(_)) && gives_none(it))
+            function.defining_inst(value).filter(|&it| is_of_a_call(&value) && gives_none(it))
         };
         for &inst in function.insts(block) {
             let (op, operands) = (function.op(inst), function.operands(inst));
@@ -171,9 +172,12 @@ impl Survey<'_, '_> {
                     let test = Some(test(function, inst)).filter(|it| it.is_for_none);
                     test.and_then(|it| self.path(it.subject)).map(|path| self.add_place(path));
                 }
-                _ => for_each_dereference(function, inst, |value, _| {
-                    self.found.direct.extend(call_of(value).map(|_| (inst, value)))
-                }),
+                _ if operands.iter().any(is_of_a_call) => {
+                    for_each_dereference(function, inst, |value, _| {
+                        self.found.direct.extend(call_of(value).map(|_| (inst, value)))
+                    })
+                }
+                _ => {}
             }
         }
         for edge in function.edges(block) {
@@ -204,7 +208,8 @@ impl Survey<'_, '_> {
 
     /// Adds an event for each place that leads on from a path, and `own` for the path itself.
     fn push_below(&mut self, inst: Inst, path: &AccessPath, own: Option<Kind>, below: Kind) {
-        for place in self.by_root.get(&path.root).cloned().unwrap_or_default() {
+        for index in 0..self.by_root.get(&path.root).map_or(0, SmallVec::len) {
+            let place = self.by_root[&path.root][index];
             let known = self.found.paths[place as usize].as_ref().filter(|it| it.starts_with(path));
             known
                 .and_then(|it| if it == path { own } else { Some(below) })
@@ -213,10 +218,14 @@ impl Survey<'_, '_> {
         }
     }
 
-    fn list_events(&mut self, block: Block) {
+    /// Only an attribute can be disturbed, so without one the calls are not looked at for that.
+    fn list_events(&mut self, block: Block, has_attributes: bool) {
         let (function, accesses) = (self.function, &self.flow.accesses);
         for &inst in function.insts(block) {
             let (op, operands) = (function.op(inst), function.operands(inst));
+            if matches!(op, Op::Const(_) | Op::Load(_) | Op::LoadGlobal(_) | Op::LoadName(_)) {
+                continue;
+            }
             for_each_dereference(function, inst, |value, _| {
                 self.place(value).into_iter().for_each(|it| self.push(inst, it, Kind::Use(value)))
             });
@@ -236,7 +245,9 @@ impl Survey<'_, '_> {
                 let test = test(function, inst);
                 let kind = Kind::Test { present: test.present, is_for_none: test.is_for_none };
                 self.place(test.subject).into_iter().for_each(|place| self.push(inst, place, kind));
-            } else if matches!(op, Op::Call(_) | Op::CallSpread) || op.properties().suspends() {
+            } else if has_attributes
+                && (matches!(op, Op::Call(_) | Op::CallSpread) || op.properties().suspends())
+            {
                 self.list_disturbances(inst);
             }
         }

@@ -50,13 +50,14 @@ pub(crate) fn for_each_dereference(
     }
 }
 
+#[inline]
 fn is_of_every_object(name: &str) -> bool {
-    const NAMES: &str = "bool class delattr dir doc eq format ge getattribute \
-        getstate gt hash init init_subclass le lt ne new \
-        reduce reduce_ex repr setattr sizeof str subclasshook";
-    name.strip_prefix("__")
-        .and_then(|it| it.strip_suffix("__"))
-        .is_some_and(|name| NAMES.split(' ').any(|it| it == name))
+    name.strip_prefix("__").and_then(|it| it.strip_suffix("__")).is_some_and(|name| {
+        matches!(name, "bool" | "class" | "delattr" | "dir" | "doc" | "eq" | "format" | "ge")
+            || matches!(name, "getattribute" | "getstate" | "gt" | "hash" | "init" | "le" | "lt")
+            || matches!(name, "init_subclass" | "ne" | "new" | "reduce" | "reduce_ex" | "repr")
+            || matches!(name, "setattr" | "sizeof" | "str" | "subclasshook")
+    })
 }
 
 pub(super) fn is_none(function: &Function, value: Value) -> bool {

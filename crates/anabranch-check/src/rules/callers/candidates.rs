@@ -86,10 +86,9 @@ pub(super) fn may_give(text: &str, callee: &str, wanted: &[Wanted]) -> bool {
                 .filter(|it| it.as_ptr() != text.as_ptr())
                 .any(|it| is_constant(it.lines().next().unwrap_or_default()))
     };
-    let mut calls = text
-        .match_indices(callee)
-        .filter(|it| !text[..it.0].ends_with(is_in_name))
-        .map(|it| &text[it.0 + callee.len()..]);
+    let mut calls = memchr::memmem::find_iter(text.as_bytes(), callee)
+        .filter(|&at| !text[..at].ends_with(is_in_name))
+        .map(|at| &text[at + callee.len()..]);
     calls.any(|rest| {
         let Some(arguments) = rest.strip_prefix('(').map(arguments) else {
             return rest.starts_with(" as ");

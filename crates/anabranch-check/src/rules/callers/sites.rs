@@ -3,7 +3,7 @@
 use anabranch_ir::{FunctionKind, Inst, Op};
 
 use super::{Answer, reworded};
-use crate::flow::patterns::{all_insts, producer, spelled_name};
+use crate::flow::patterns::{producer, spelled_name};
 use crate::flow::{ScopeId, Scopes};
 use crate::report::Note;
 use crate::search::Literal;
@@ -153,7 +153,8 @@ pub(super) fn calls(resolver: &Resolver, def: Def, own_name: &str) -> (Vec<CallS
     let top = scopes.function(ScopeId::TOP);
     let is_import =
         |&inst: &Inst| matches!(top.op(inst), Op::ImportFrom(name) if top.name(name) == own_name);
-    let stores = all_insts(top)
+    let stores = top
+        .all_insts()
         .take_while(|_| top.find_name(own_name).is_some())
         .filter(is_import)
         .filter_map(|it| scopes.users(ScopeId::TOP).after(top, it));
@@ -175,7 +176,7 @@ pub(super) fn calls(resolver: &Resolver, def: Def, own_name: &str) -> (Vec<CallS
         {
             continue;
         }
-        let values = all_insts(function).filter_map(|inst| function.result(inst));
+        let values = function.all_insts().filter_map(|inst| function.result(inst));
         for value in values.filter(|&it| spelled_name(function, it).is_some_and(is_its_name)) {
             if matches!(producer(function, value), Some((Op::Cell(_), _))) {
                 continue;

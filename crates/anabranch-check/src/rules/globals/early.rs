@@ -8,7 +8,7 @@ use super::failures::Failures;
 use super::late::main_guard;
 use super::trace::{Trace, is_unconditional};
 use crate::flow::ScopeId;
-use crate::flow::patterns::{all_insts, global_name, producer, spelled_name};
+use crate::flow::patterns::{global_name, producer, spelled_name};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::rules::callers::{Answer, CallSite, continue_outwards};
 use crate::rules::file::{File, Subject};
@@ -79,7 +79,7 @@ fn visit(
     chain.calls.push(site);
     let (function, mut is_open) = (file.scopes.function(target), false);
     let mut failures = Failures::default();
-    for inst in all_insts(function) {
+    for inst in function.all_insts() {
         let mut look_at = |holder: &Function, read: Inst| match holder.op(read) {
             Op::LoadGlobal(name) if !file.namespace.is_sure(holder.name(name), Some(chain.at)) => {
                 let found =
@@ -98,7 +98,7 @@ fn visit(
             Op::MakeFunction(child)
                 if function.child(child).info.kind == FunctionKind::Comprehension =>
             {
-                all_insts(function.child(child)).for_each(|it| look_at(function.child(child), it))
+                function.child(child).all_insts().for_each(|it| look_at(function.child(child), it))
             }
             Op::Call(_) | Op::CallSpread => {
                 is_open |= visit(file, target, inst, chain, visits, findings)
@@ -207,7 +207,7 @@ fn examine(
         true => (Rule::Unbound, format!("`{name}` is read before it is assigned")),
         false => (Rule::PossiblyUnbound, format!("`{name}` may be unbound when it is read")),
     };
-    let mut ends = all_insts(function).filter(|&it| function.op(it) == Op::Return);
+    let mut ends = function.all_insts().filter(|&it| function.op(it) == Op::Return);
     let is_forced = is_missing
         && ends
             .all(|end| through(trace, chain, scope, trace.goal(scope, end, Vec::new())).is_err());

@@ -3,7 +3,7 @@
 use anabranch_ir::{Function, FunctionKind, Inst, Name, Op, Role, Span};
 
 use super::trace::Trace;
-use crate::flow::patterns::{all_insts, global_name, producer, string_constant};
+use crate::flow::patterns::{global_name, producer, string_constant};
 use crate::flow::{Access, Action, ScopeId};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::rules::callers;
@@ -66,7 +66,7 @@ pub(super) fn examine(
         .filter(|&guard| stores.iter().all(|&it| main_guard(file, it) == Some(guard)));
     let is_script = guard.is_some()
         && !stores.iter().all(is_import)
-        && all_insts(top).any(|it| {
+        && top.all_insts().any(|it| {
             it > stores[0] && matches!(top.op(it), Op::Call(_)) && main_guard(file, it) == guard
         });
     if at.is_none() && (is_script || is_deleted_too(file, scope, name)) {

@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use anabranch_ir::{Block, Function, FunctionKind, Inst, Op, Role};
 use rustc_hash::FxHashMap;
 
-use crate::flow::patterns::{all_insts, global_name, producer};
+use crate::flow::patterns::{global_name, producer};
 use crate::flow::{Cfg, ScopeId, Scopes};
 use crate::report::{Note, Versions};
 use crate::summaries::library::builtin_versions;
@@ -159,7 +159,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
         };
         self.is_package()
             && (self.resolver.has_submodule(name)
-                || all_insts(self.top).any(|it| is_it(it) && is_relative(it)))
+                || self.top.all_insts().any(|it| is_it(it) && is_relative(it)))
     }
 
     pub(crate) fn is_package(&self) -> bool {
@@ -269,7 +269,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
         self.may_precede(made, at)
             && (!is_plain_def
                 || is_named_elsewhere()
-                || all_insts(self.top).any(|it| is_load(it) && self.may_precede(it, at)))
+                || self.top.all_insts().any(|it| is_load(it) && self.may_precede(it, at)))
     }
 
     /// What may have defined a name unseen, by an instruction of the module's body or else later.

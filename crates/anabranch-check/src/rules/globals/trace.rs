@@ -7,7 +7,6 @@ use anabranch_ir::{Function, FunctionKind, Inst, Op};
 
 use super::namespace::runs_at_once;
 use crate::flow::ScopeId;
-use crate::flow::patterns::all_insts;
 use crate::rules::callers::{self, Answer, continue_outwards, over_globals};
 use crate::rules::file::File;
 use crate::search::{Condition, Goal, Literal, Refuted, Waypoint};
@@ -35,9 +34,8 @@ impl Trace<'_, '_, '_, '_> {
         let is_shadowed = context.function().info.kind == FunctionKind::Class
             && !matches!(context.function().op(at), Op::LoadName(_));
         let slot = self.name.and_then(|name| context.global_slot(name)).filter(|_| !is_shadowed);
-        let mut goal = Goal::new(at, slot.map_or(Condition::Reached, Condition::Unbound));
-        (goal.entry.unbound, goal.literals) = (slot, literals);
-        goal
+        let goal = slot.map_or(Goal::new(at, Condition::Reached), |slot| Goal::without(at, slot));
+        Goal { literals, ..goal }
     }
 
     /// A path from the start of the module. `is_deferred` tells that the goal makes a function,
@@ -162,7 +160,7 @@ impl Trace<'_, '_, '_, '_> {
             .filter(|&&it| class.is_some() && scopes.class_of(it) == class && it != method);
         constructors.any(|&constructor| {
             let function = scopes.function(constructor);
-            let mut ends = all_insts(function).filter(|&it| function.op(it) == Op::Return);
+            let mut ends = function.all_insts().filter(|&it| function.op(it) == Op::Return);
             ends.all(|end| {
                 self.outwards(constructor, self.goal(constructor, end, Vec::new()), false).is_err()
             })

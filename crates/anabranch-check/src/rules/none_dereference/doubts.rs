@@ -4,7 +4,7 @@ use anabranch_ir::{Constant, Inst, Op, ParameterKind, Value};
 
 use crate::flow::AccessPath;
 use crate::flow::nullness::{Event, Kind};
-use crate::flow::patterns::{all_insts, producer, spelled_name};
+use crate::flow::patterns::{producer, spelled_name};
 use crate::rules::file::Subject;
 use crate::summaries::Object;
 
@@ -60,7 +60,7 @@ fn is_an_optional_attribute(subject: &Subject, value: Value) -> bool {
                     == Some(&Constant::None)
         };
         let annotations = function.outline.annotations.iter().filter(|it| it.target == Some(name));
-        all_insts(function).any(sets_none)
+        function.all_insts().any(sets_none)
             || annotations
                 .filter_map(|it| scopes.text(it.span))
                 .any(|it| it.contains("None") || it.contains("Optional"))

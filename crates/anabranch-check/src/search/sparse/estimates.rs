@@ -12,7 +12,7 @@ use super::{Exit, Exits, SparseGraph};
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Distance {
     exceptions: u32,
-    steps: u32,
+    steps: i32,
 }
 
 impl Distance {
@@ -24,6 +24,12 @@ impl Distance {
     /// on past a detour, and does not wait for all those that are as short.
     pub(super) fn with_remaining(self, ahead: Self) -> Self {
         self + ahead + Self { exceptions: 0, ..ahead }
+    }
+
+    /// Lets a path that had no choice keep its rank. Otherwise each round of a loop over known
+    /// items would send the search back to try all the other ways into that loop.
+    pub(super) fn excuse_detour(&mut self, ahead: Self, rank: Self) {
+        self.steps -= (self.with_remaining(ahead).steps - rank.steps).max(0);
     }
 }
 

@@ -5,9 +5,10 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 
 use anabranch_ir::EdgeKind;
+use smallvec::SmallVec;
 
 use super::estimates::{Distance, Estimates};
-use super::{Exits, SparseGraph};
+use super::{Exit, Exits, SparseGraph};
 use crate::flow::Slot;
 use crate::search::budget::{Budget, OutOfBudget};
 use crate::search::goal::{Condition, Step, World};
@@ -85,10 +86,11 @@ impl Exploration<'_, '_, '_, '_> {
         let function = context.function();
         let Ok(mut machine) = Machine::new(context, memory, task, None) else { return Ok(None) };
         let (state, distance) = (take(&mut machine.state), Distance::default());
-        let mut arrivals = vec![Arrival { stop: 0, state, distance, from: None }];
+        let mut arrivals = Vec::with_capacity(2 * stops.len());
+        arrivals.push(Arrival { stop: 0, state, distance, from: None });
         let mut queue = BinaryHeap::from([Reverse((distance, 0))]);
         let mut visits = Visits::new(joining);
-        'arrivals: while let Some(Reverse((_, arrival))) = queue.pop() {
+        'arrivals: while let Some(Reverse((rank, arrival))) = queue.pop() {
             let Arrival { stop: index, distance, .. } = arrivals[arrival];
             let stop = &stops[index as usize];
             machine.state = take(&mut arrivals[arrival].state);
@@ -109,11 +111,13 @@ impl Exploration<'_, '_, '_, '_> {
                 }
             }
             let last_in_slice = last.filter(|last| stop.insts.last() == Some(last));
-            let mut exits = self.exits[index as usize].clone();
-            exits.retain(|it| self.estimates.remaining(task.goal.waypoints.len(), it.to).is_some());
-            let mut before = take(&mut machine.state);
-            for (position, exit) in exits.iter().enumerate() {
-                let is_last = position + 1 == exits.len();
+            let leads_on =
+                |it: &&Exit| self.estimates.remaining(task.goal.waypoints.len(), it.to).is_some();
+            let mut exits = self.exits[index as usize].iter().filter(leads_on).peekable();
+            let (mut before, first) = (take(&mut machine.state), arrivals.len());
+            let mut aheads = SmallVec::<[_; 3]>::new();
+            while let Some(exit) = exits.next() {
+                let is_last = exits.peek().is_none();
                 machine.state = if is_last { take(&mut before) } else { before.clone() };
                 if let Some(edge) = exit.edge.map(|number| &function.edges(block)[number]) {
                     if last_in_slice.is_some_and(|last| machine.step(last, edge.kind).is_err()) {
@@ -126,15 +130,22 @@ impl Exploration<'_, '_, '_, '_> {
                 {
                     let (distance, from) =
                         (distance + Distance::of(exit), Some((arrival, exit.edge)));
-                    // Paths merge best when they come to a join together.
-                    let rank = match joining {
-                        Joining::Apart => distance.with_remaining(ahead),
-                        Joining::Merged => distance,
-                    };
-                    queue.push(Reverse((rank, arrivals.len())));
                     let state = take(&mut machine.state);
                     arrivals.push(Arrival { stop: exit.to, state, distance, from });
+                    aheads.push(ahead);
                 }
+            }
+            for (next, &ahead) in (first..).zip(&aheads) {
+                let distance = &mut arrivals[next].distance;
+                if joining == Joining::Apart && aheads.len() == 1 {
+                    distance.excuse_detour(ahead, rank);
+                }
+                // Paths merge best when they come to a join together.
+                let rank = match joining {
+                    Joining::Apart => distance.with_remaining(ahead),
+                    Joining::Merged => *distance,
+                };
+                queue.push(Reverse((rank, next)));
             }
         }
         Ok(None)

@@ -130,7 +130,7 @@ impl<'g, 'c, 'a> SparseGraph<'g, 'c, 'a> {
     /// Walks back from each read to the writes that can reach it.
     fn find_live(&mut self, budget: &mut Budget) -> Result<(), OutOfBudget> {
         let (context, function, slice) = (self.context, self.context.function(), self.task.slice);
-        let mut previous = vec![SmallVec::<[u32; 2]>::new(); self.stops.len()];
+        let mut previous: Vec<_> = self.stops.iter().map(|_| SmallVec::<[u32; 2]>::new()).collect();
         let (mut reads, mut writes) = (Vec::new(), FxHashSet::default());
         for (index, stop) in (0..).zip(&self.stops) {
             stop.next.iter().for_each(|&next| previous[next as usize].push(index));

@@ -165,22 +165,20 @@ impl Machine<'_, '_, '_> {
 
     /// The terms of those of a call's operands that the slice follows, with what is in them.
     fn handed(&mut self, values: impl IntoIterator<Item = Value>) -> SmallVec<[Term; 4]> {
-        let terms: SmallVec<[_; 4]> =
-            values.into_iter().filter_map(|it| self.state.store.values.get(it)).collect();
-        terms.into_iter().flat_map(|term| self.with_contents(term)).collect()
-    }
-
-    fn operands(&self) -> impl Iterator<Item = Value> + use<> {
-        let operands: SmallVec<[_; 4]> = self.function.operands(self.inst).into();
-        operands.into_iter().chain(self.context.receiver(self.inst))
+        let mut handed = SmallVec::new();
+        for value in values {
+            if let Some(term) = self.state.store.values.get(value) {
+                handed.extend_from_slice(&self.with_contents(term));
+            }
+        }
+        handed
     }
 
     /// An iterator that a function goes through has no items afterwards.
     fn consume(&mut self, facts: &CallFacts) {
         let arguments = &self.function.operands(self.inst)[1..];
-        let terms: SmallVec<[_; 4]> =
-            arguments.iter().filter_map(|&it| self.state.store.values.get(it)).collect();
-        for term in terms {
+        for &argument in arguments {
+            let Some(term) = self.state.store.values.get(argument) else { continue };
             let may_be_iterator = if self.is_likely() {
                 self.terms.kind(term) == Kind::Iterator
             } else {
@@ -196,37 +194,26 @@ impl Machine<'_, '_, '_> {
     }
 
     fn apply(&mut self, facts: &CallFacts, raises: bool) {
-        let context = self.context;
-        let (changes, handed) = (context.changes(facts), self.handed(self.operands()));
-        // Whoever is given a bound method may call it.
-        let arguments = self.handed(
-            self.function.operands(self.inst)[usize::from(context.receiver(self.inst).is_some())..]
-                .iter()
-                .copied(),
-        );
-        let bound: SmallVec<[_; 2]> = arguments
-            .iter()
-            .filter(|&&it| matches!(self.terms.head(it), Head::Method(_)))
-            .map(|&it| self.terms.arguments(it)[0])
-            .collect();
-        bound.into_iter().for_each(|object| self.change(object));
-        self.consume(facts);
-        if changes.is_opaque {
-            let sure = changes
-                .resized
-                .iter()
-                .filter(|_| self.is_likely())
-                .filter_map(|it| self.target_term(&it.0));
-            let sure: SmallVec<[_; 2]> = sure.collect();
-            self.forget_for_unknown_code(
-                &handed.into_iter().filter(|it| !sure.contains(it)).collect::<SmallVec<[_; 4]>>(),
-            );
+        let (changes, receiver) = (self.context.changes(facts), self.context.receiver(self.inst));
+        let operands = self.function.operands(self.inst);
+        let all = || operands.iter().copied().chain(receiver);
+        let mut handed = self.handed(all());
+        if !handed.is_empty() {
+            // Whoever is given a bound method may call it.
+            for term in self.handed(operands[usize::from(receiver.is_some())..].iter().copied()) {
+                if let Head::Method(_) = self.terms.head(term) {
+                    self.change(self.terms.arguments(term)[0]);
+                }
+            }
+            self.consume(facts);
         }
-        if !changes.is_opaque
-            && !self.is_likely()
-            && changes.resized.iter().any(|it| it.0 == Target::Other)
-        {
-            self.handed(self.operands()).into_iter().for_each(|object| self.change(object));
+        if changes.is_opaque {
+            for (target, _) in changes.resized.iter().filter(|_| self.is_likely()) {
+                handed.retain(|term| Some(*term) != self.target_term(target));
+            }
+            self.forget_for_unknown_code(&handed);
+        } else if !self.is_likely() && changes.resized.iter().any(|it| it.0 == Target::Other) {
+            self.handed(all()).into_iter().for_each(|object| self.change(object));
         }
         self.apply_known(changes, raises);
     }

@@ -77,7 +77,7 @@ impl Machine<'_, '_, '_> {
 
     /// An object and the objects known to be in it.
     pub(super) fn with_contents(&mut self, object: Term) -> SmallVec<[Term; 4]> {
-        let mut found: SmallVec<[_; 4]> = [object].into_iter().collect();
+        let mut found = SmallVec::from_slice(&[object]);
         let mut index = 0;
         while let Some(&object) = found.get(index) {
             let key = self.has_contents(object).then(|| self.terms.make(Head::Contents, &[object]));

@@ -165,6 +165,9 @@ impl<'m, 'c, 'a> Machine<'m, 'c, 'a> {
 
     /// Gives an edge's arguments to the parameters of its target.
     pub(super) fn pass_arguments(&mut self, edge: &Edge) {
+        if self.function.arguments(edge).is_empty() {
+            return;
+        }
         let pairs =
             self.function.block_parameters(edge.target).iter().zip(self.function.arguments(edge));
         let mut passed = SmallVec::<[_; 4]>::new();

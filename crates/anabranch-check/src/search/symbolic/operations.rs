@@ -133,7 +133,8 @@ impl Machine<'_, '_, '_> {
                 Evaluated { result: Some(condition), can_raise: condition.as_bool().is_none() }
             }
             _ if is_interpreted(op) => {
-                let terms: SmallVec<[_; 4]> = operands.iter().map(|&it| self.value(it)).collect();
+                let mut terms = SmallVec::<[_; 4]>::new();
+                operands.iter().for_each(|&it| terms.push(self.value(it)));
                 self.interpret(op, &terms, exit)?
             }
             _ => NOTHING,

@@ -88,54 +88,61 @@ impl State {
     pub(super) fn collect(&mut self, terms: &Terms, live: &[Holder], tally: &mut Tally) {
         self.store.slots.retain(|slot, _| live.binary_search(&Holder::Slot(slot)).is_ok());
         self.store.values.retain(|value, _| live.binary_search(&Holder::Value(value)).is_ok());
-        if self.terms().all(|term| terms.weight(term) == 0) {
-            return;
-        }
-        tally.clear();
-        self.store.roots().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
+        tally.reset(terms);
+        self.store.roots().for_each(|term| tally.add(terms, term));
         let reach = Reach { terms, live, slots: &self.store.slots, held: tally };
-        let mut pending: SmallVec<[_; 16]> = self.store.heap.entries().into();
-        loop {
-            let before = pending.len();
-            pending.retain(|&mut (key, term)| {
-                let is_named = reach.can_name(key);
-                terms.walk(if is_named { term } else { Term::NONE }, &mut |part| {
-                    reach.held.add(part)
-                });
-                !is_named
-            });
-            if pending.is_empty() || pending.len() == before {
-                break;
+        let (mut lost, mut has_grown) = (SmallVec::<[_; 16]>::new(), false);
+        for &(key, term) in self.store.heap.entries() {
+            if reach.can_name(key) {
+                reach.held.add(terms, term);
+                has_grown = !lost.is_empty();
+            } else {
+                lost.push((key, term));
             }
         }
+        while std::mem::take(&mut has_grown) {
+            lost.retain(|&mut (key, term)| {
+                let is_named = reach.can_name(key);
+                reach.held.add(terms, if is_named { term } else { Term::NONE });
+                has_grown |= is_named;
+                !is_named
+            });
+        }
         self.facts.retain(|fact, _| reach.can_name(fact.1));
-        self.store.heap.retain(|key, _| !pending.iter().any(|lost| lost.0 == key));
+        lost.into_iter().for_each(|(key, _)| _ = self.store.heap.remove(key));
         self.forget_lone_unknowns(terms, tally);
     }
 
-    /// An unknown that nothing else mentions says no more than a missing entry does.
+    /// An unknown that nothing else mentions says no more than a missing entry does. The tally
+    /// holds the roots, and what the heap's keys hold.
     fn forget_lone_unknowns(&mut self, terms: &Terms, tally: &mut Tally) {
         let is_plain = |term| matches!(terms.head(term), Head::Symbol { kind: Kind::Unknown, .. });
-        if self.store.heap.entries().is_empty()
-            && !self.store.slots.entries().iter().any(|it| is_plain(it.1))
+        let is_lone = |tally: &Tally, key, term| {
+            tally.count(term) == 1
+                && matches!(terms.head(term), Head::State(..))
+                && terms.arguments(term)[0] == key
+        };
+        if !self.store.heap.entries().iter().any(|&(key, term)| is_lone(tally, key, term))
+            && !self.store.slots.entries().iter().any(|it| tally.count(it.1) == 1 && is_plain(it.1))
         {
             return;
         }
-        loop {
-            tally.clear();
-            self.terms().for_each(|term| terms.walk(term, &mut |part| tally.add(part)));
-            let before = self.store.heap.entries().len();
+        self.store.heap.entries().iter().for_each(|&(key, _)| tally.add(terms, key));
+        self.facts.entries().iter().for_each(|(fact, _)| tally.add(terms, fact.1));
+        let mut has_shrunk = true;
+        while std::mem::take(&mut has_shrunk) {
             self.store.heap.retain(|key, &mut term| {
-                !matches!(terms.head(term), Head::State(..))
-                    || terms.arguments(term)[0] != key
-                    || tally.count(term) > 1
+                let is_lone = is_lone(tally, key, term);
+                if is_lone {
+                    tally.remove(terms, key);
+                    tally.remove(terms, term);
+                }
+                has_shrunk |= is_lone;
+                !is_lone
             });
-            if self.store.heap.entries().len() == before {
-                break;
-            }
         }
         self.store.slots.retain(|_, term| {
-            if is_plain(*term) && tally.count(*term) == 1 {
+            if tally.count(*term) == 1 && is_plain(*term) {
                 *term = Term::ANYTHING;
             }
             true
@@ -152,16 +159,19 @@ struct Reach<'s> {
 
 impl Reach<'_> {
     /// Whether some later instruction could compute this term.
+    #[inline]
     fn can_name(&self, term: Term) -> bool {
-        self.terms.weight(term) == 0
-            || self.held.count(term) > 0
-            || match *self.terms.head(term) {
-                Head::Symbol { .. } | Head::State(..) => false,
-                Head::Entry(slot, ..) => {
-                    self.live.binary_search(&Holder::Slot(slot)).is_ok()
-                        && self.slots.get(slot).is_none()
-                }
-                _ => self.terms.arguments(term).iter().all(|&argument| self.can_name(argument)),
+        self.terms.weight(term) == 0 || self.held.count(term) > 0 || self.can_build(term)
+    }
+
+    fn can_build(&self, term: Term) -> bool {
+        match *self.terms.head(term) {
+            Head::Symbol { .. } | Head::State(..) => false,
+            Head::Entry(slot, ..) => {
+                self.live.binary_search(&Holder::Slot(slot)).is_ok()
+                    && self.slots.get(slot).is_none()
             }
+            _ => self.terms.arguments(term).iter().all(|&argument| self.can_name(argument)),
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Symbolic values. Equal terms have equal ids.
 
+use std::hash::BuildHasher;
+
 use anabranch_ir::{BinaryOp, Block, CompareOp, Constant};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::flow::Slot;
@@ -200,10 +203,10 @@ pub(super) enum Head {
     OnVersions([Versions; 2]),
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
 struct Node {
     head: Head,
     arguments: SmallVec<[Term; 4]>,
+    hash: u64,
 }
 
 /// The table of terms.
@@ -213,12 +216,12 @@ pub(super) struct Terms {
     nodes: Vec<Node>,
     /// For each term, the count of its nodes, or 0 if it is the same in every state.
     weights: Vec<u32>,
-    ids: FxHashMap<Node, Term>,
+    ids: HashTable<Term>,
 }
 
 impl Terms {
     pub(super) fn new(world: World) -> Self {
-        let ids = FxHashMap::with_capacity_and_hasher(64, Default::default());
+        let ids = HashTable::with_capacity(64);
         let (nodes, weights) = (Vec::with_capacity(64), Vec::with_capacity(64));
         let mut terms = Self { world, objects: Vec::new(), nodes, weights, ids };
         for constant in [Constant::Bool(false), Constant::Bool(true), Constant::None] {
@@ -230,15 +233,22 @@ impl Terms {
     }
 
     pub(super) fn make(&mut self, head: Head, arguments: &[Term]) -> Term {
-        *self.ids.entry(Node { head, arguments: arguments.into() }).or_insert_with_key(|node| {
-            let varies =
-                matches!(node.head, Head::Symbol { .. } | Head::Entry(..) | Head::State(..));
-            let inner = arguments.iter().map(|term| self.weights[term.index()]);
-            let inner = inner.fold(0, u32::saturating_add);
-            self.weights.push(inner.saturating_add(u32::from(varies || inner > 0)));
-            self.nodes.push(node.clone());
-            Term(self.nodes.len() as u32 - 1)
-        })
+        let hash = FxBuildHasher.hash_one((&head, arguments));
+        let is_it = |term: &Term| self.arguments(*term) == arguments && *self.head(*term) == head;
+        if let Some(&term) = self.ids.find(hash, is_it) {
+            return term;
+        }
+        let varies = matches!(head, Head::Symbol { .. } | Head::Entry(..) | Head::State(..));
+        let inner = arguments.iter().map(|&term| self.weight(term)).fold(0, u32::saturating_add);
+        self.weights.push(inner.saturating_add(u32::from(varies || inner > 0)));
+        let term = Term(self.nodes.len() as u32);
+        self.nodes.push(Node { head, arguments: SmallVec::from_slice(arguments), hash });
+        self.ids.insert_unique(hash, term, |term| self.nodes[term.index()].hash);
+        term
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len()
     }
 
     pub(super) fn constant(&mut self, constant: Constant) -> Term {
@@ -269,7 +279,7 @@ impl Terms {
     }
 
     pub(super) fn copied_arguments(&self, term: Term) -> SmallVec<[Term; 4]> {
-        self.arguments(term).into()
+        SmallVec::from_slice(self.arguments(term))
     }
 
     #[inline]
@@ -349,14 +359,6 @@ impl Terms {
             }
             _ if self.is_condition(term) => Kind::Immutable,
             _ => Kind::Unknown,
-        }
-    }
-
-    /// Calls `visit` on a term and on each of its parts that depends on the state.
-    pub(super) fn walk(&self, term: Term, visit: &mut impl FnMut(Term)) {
-        if self.weight(term) > 0 {
-            visit(term);
-            self.arguments(term).iter().for_each(|&argument| self.walk(argument, visit));
         }
     }
 

@@ -3,8 +3,7 @@
 use anabranch_ir::{Function, Inst, Op, Value};
 
 use crate::flow::patterns::{
-    all_insts, global_name, method_call, only_reads, positional, producer, spelled_name,
-    string_constant,
+    global_name, method_call, only_reads, positional, producer, spelled_name, string_constant,
 };
 use crate::flow::{ScopeId, Scopes};
 
@@ -37,14 +36,12 @@ pub(crate) struct Definer<'a> {
 
 pub(crate) fn definers<'a>(scopes: &Scopes<'a>) -> Vec<Definer<'a>> {
     let mut found = Vec::new();
-    let marks = MARKS.map(|mark| {
-        Some(mark).filter(|_| scopes.source.is_none_or(|it| it.as_str().contains(mark)))
-    });
+    let marks = MARKS.map(|mark| Some(mark).filter(|mark| scopes.may_have_text(mark)));
     for scope in scopes.ids() {
         let function = scopes.function(scope);
         if marks.iter().flatten().any(|mark| function.find_name(mark).is_some()) {
             let mut finder = Finder { scopes, scope, function, found: &mut found };
-            all_insts(function).for_each(|inst| finder.look_at(inst));
+            function.all_insts().for_each(|inst| finder.look_at(inst));
         }
     }
     found
@@ -162,7 +159,8 @@ impl<'a> Finder<'_, 'a> {
                 callee.variable(it).storage == anabranch_ir::Storage::Local
                     && callee.variable(it).parameter
                         < Some(anabranch_ir::ParameterKind::VarPositional)
-                    && all_insts(callee)
+                    && callee
+                        .all_insts()
                         .filter(|&load| callee.op(load) == Op::Load(it))
                         .all(is_read)
             })

@@ -5,8 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Definer, Reader, definers};
 use crate::flow::patterns::{
-    Resizing, all_insts, class_body, global_name, method_call, only_reads, producer,
-    usual_exceptions,
+    Resizing, class_body, global_name, method_call, only_reads, producer, usual_exceptions,
 };
 use crate::flow::{ScopeId, Scopes};
 use crate::summaries::model::{Effects, FileFacts, is_constructor};
@@ -24,7 +23,7 @@ pub(super) fn effects(scopes: &Scopes, scope: ScopeId) -> Effects {
     let function = scopes.function(scope);
     let read = |value| Reader::brief(scopes, scope).value(value);
     let (mut effects, mut usual) = (Effects::default(), Vec::new());
-    for inst in all_insts(function) {
+    for inst in function.all_insts() {
         let (op, operands) = (function.op(inst), function.operands(inst));
         effects.is_opaque |= match op {
             Op::Call(_) if class_body(function, inst).is_some() => true,
@@ -80,7 +79,7 @@ pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
             is_constructor(&function.info.name)
                 && variable.is_some_and(|it| scopes.is_receiver(scope, it))
         };
-        for inst in all_insts(function) {
+        for inst in function.all_insts() {
             let (op, operands) = (function.op(inst), function.operands(inst));
             match op {
                 Op::SetAttr(name) | Op::DeleteAttr(name) if !is_new_object(operands[0]) => {

@@ -3,7 +3,7 @@
 use anabranch_ir::{Constant, Function, FunctionKind, Op, ParameterKind, Role, Storage, Value};
 
 use super::Reader;
-use crate::flow::patterns::{all_insts, global_name, method_call, producer};
+use crate::flow::patterns::{global_name, method_call, producer};
 use crate::flow::{ScopeId, Scopes};
 use crate::summaries::model::{Attributes, Head, Parameter};
 use crate::summaries::{Expr, Trait, Word};
@@ -117,7 +117,7 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
             .is_some_and(|(it, _)| global_name(function, it) == Some("__all__"))
     };
     if let Some(exports) =
-        head.names.get_mut("__all__").filter(|_| all_insts(function).any(extends))
+        head.names.get_mut("__all__").filter(|_| function.all_insts().any(extends))
     {
         *exports = Expr::Unknown;
     }
@@ -131,7 +131,7 @@ pub(super) fn attributes(scopes: &Scopes, class: ScopeId) -> Attributes {
             let variable = producer(function, object).and_then(|(op, _)| op.variable());
             variable.is_some_and(|variable| scopes.is_receiver(method, variable))
         };
-        for inst in all_insts(function) {
+        for inst in function.all_insts() {
             if let (Op::SetAttr(name), &[object, value]) =
                 (function.op(inst), function.operands(inst))
                 && is_self(object)
@@ -159,7 +159,7 @@ fn is_placeholder(function: &Function) -> bool {
             .iter()
             .any(|it| function.find_name(it).is_some());
     is_refusal
-        || all_insts(function).all(|inst| match function.op(inst) {
+        || function.all_insts().all(|inst| match function.op(inst) {
             Op::LoadGlobal(name) => function.name(name) == "NotImplemented",
             op => matches!(op, Op::Nop | Op::Const(_) | Op::Return | Op::Jump | Op::Unreachable),
         })

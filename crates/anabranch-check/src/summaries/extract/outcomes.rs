@@ -6,7 +6,7 @@
 use anabranch_ir::{Block, Constant, Edge, EdgeKind, Execution, Function, Inst, Op, Value};
 
 use super::Reader;
-use crate::flow::patterns::{all_insts, awaited_call, exit_method, manager_of};
+use crate::flow::patterns::{awaited_call, exit_method, manager_of};
 use crate::flow::{Cfg, Dominance, Exits, ScopeId, Scopes};
 use crate::summaries::Expr;
 use crate::summaries::constants::always_raises;
@@ -25,7 +25,7 @@ pub(super) fn outcomes(scopes: &Scopes, scope: ScopeId) -> (Vec<Outcome>, Vec<Ou
         return (from(scopes, scope, Block::ENTRY), Vec::new());
     }
     let yields =
-        all_insts(function).filter(|&it| matches!(function.op(it), Op::Yield | Op::YieldFrom));
+        function.all_insts().filter(|&it| matches!(function.op(it), Op::Yield | Op::YieldFrom));
     let mut handlers: Vec<_> =
         yields.filter_map(|it| function.handler(function.block_of(it))).collect();
     handlers.dedup();

@@ -168,8 +168,11 @@ impl<'r, 'a> Reader<'r, 'a> {
                     .and_then(|_| parameters.iter().position(|&it| it == variable));
                 let parameter = index.map(|it| Expr::Parameter(it as u16));
                 let stores = scopes.definitions(self.scope).of_variable(variable);
-                // Code between the assignment and the read may change a container.
-                without_contents(self.stored(stores.iter().copied(), parameter))
+                match (parameter, stores) {
+                    (Some(parameter), []) => parameter,
+                    // Code between the assignment and the read may change a container.
+                    (first, _) => without_contents(self.stored(stores.iter().copied(), first)),
+                }
             }
             None => Expr::Unknown,
         }
@@ -182,7 +185,8 @@ impl<'r, 'a> Reader<'r, 'a> {
         first: Option<Expr>,
     ) -> Expr {
         let function = self.scopes.function(self.scope);
-        let mut alternatives: SmallVec<[_; 2]> = first.into_iter().collect();
+        let mut alternatives = SmallVec::<[_; 4]>::new();
+        first.into_iter().for_each(|it| alternatives.push(it));
         for store in stores {
             if self.fuel == 0 || self.open.contains(&store) {
                 alternatives.push(Expr::Unknown);
@@ -193,7 +197,11 @@ impl<'r, 'a> Reader<'r, 'a> {
             alternatives.push(self.value(function.operands(store)[0]));
             self.open.pop();
         }
-        Expr::choice(alternatives)
+        if alternatives.len() == 1 {
+            alternatives.swap_remove(0)
+        } else {
+            Expr::choice(alternatives)
+        }
     }
 }
 
@@ -202,9 +210,10 @@ fn declared(class: &str) -> Expr {
 }
 
 fn without_contents(expr: Expr) -> Expr {
+    let may_have_contents = |it: &Expr| matches!(it, Expr::Display(..) | Expr::Choice(_));
     match expr {
         Expr::Display(kind, _) if kind.is_mutable() => Expr::Display(kind, None),
-        Expr::Choice(alternatives) => {
+        Expr::Choice(alternatives) if alternatives.iter().any(may_have_contents) => {
             Expr::choice(alternatives.iter().cloned().map(without_contents))
         }
         other => other,

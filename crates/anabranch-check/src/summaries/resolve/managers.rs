@@ -7,7 +7,7 @@ use anabranch_ir::{Op, Value};
 use super::returning::is_listed;
 use super::{Answer, Query, Resolver, one};
 use crate::flow::ScopeId;
-use crate::flow::patterns::{all_insts, dotted_name, method_call, positional, producer};
+use crate::flow::patterns::{dotted_name, method_call, positional, producer};
 use crate::summaries::object::Frame;
 use crate::summaries::{Call, Expr, Object, Trait};
 
@@ -42,7 +42,7 @@ impl Resolver<'_> {
         if verdict != UNKNOWN || !self.objects(scope, manager).iter().all(is_stack) {
             return verdict;
         }
-        let stacked = all_insts(function).filter_map(|call| {
+        let stacked = function.all_insts().filter_map(|call| {
             match (method_call(function, call)?.1, positional(function, call)?) {
                 ("enter_context" | "enter_async_context", &[manager]) => Some(own(manager)),
                 ("push" | "push_async_exit", &[exit]) => match &self.objects(scope, exit)[..] {
@@ -54,7 +54,7 @@ impl Resolver<'_> {
                 _ => None,
             }
         });
-        let is_handed_on = all_insts(function).any(|call| {
+        let is_handed_on = function.all_insts().any(|call| {
             let is_entered = |it: &Expr| {
                 matches!(
                     it,
