@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
+import checker_callees
 import checker_modules
 from checker_programs import ALL_INPUTS, RESIZINGS, generate, generate_values, runs
 
@@ -24,14 +26,17 @@ LOOP_NOTES = {
 }
 
 
+def findings_in(folder):
+    arguments = ["check", "--exit-zero", "--level=hint", "--output-format=json", "."]
+    return json.loads(subprocess.check_output([*COMMAND, *arguments], cwd=folder))
+
+
 def checked(folder, generate=generate, **options):
     """Each program with its findings."""
     programs = {f"seed_{seed}.py": (generate(seed, **options), []) for seed in SEEDS}
     for name, (source, _) in programs.items():
         (folder / name).write_text(source)
-    arguments = ["check", "--exit-zero", "--level=hint", "--output-format=json", "."]
-    output = subprocess.check_output([*COMMAND, *arguments], cwd=folder)
-    for finding in json.loads(output):
+    for finding in findings_in(folder):
         programs[os.path.basename(finding["path"])][1].append(finding)
     return list(programs.values())
 
@@ -181,3 +186,19 @@ def test_witnesses_replay(tmp_path):
                 break
         assert not pending, source
     assert outcomes["replayed"] > max(len(SEEDS) / 3, 4 * outcomes["out of reach"])
+
+
+def test_what_is_known_of_callees_rules_out_no_path_that_runs(tmp_path):
+    programs = [checker_callees.generate(seed) for seed in SEEDS]
+    reported = {name: set() for files in programs for name in files}
+    for files in programs:
+        for name, source in files.items():
+            (tmp_path / f"{name}.py").write_text(source)
+    for finding in findings_in(tmp_path):
+        reported[Path(finding["path"]).stem] |= lines([finding], *UNBOUND)
+    outcomes = Counter()
+    for files in programs:
+        failed, found = checker_callees.failures(files), reported[list(files)[-1]]
+        assert failed <= found, "\n".join(files.values())
+        outcomes.update(failed=len(failed), refuted=checker_callees.CALLERS - len(found))
+    assert min(outcomes["failed"], outcomes["refuted"]) > len(SEEDS)

@@ -7,6 +7,7 @@ import sys
 import types
 
 NAMES = ["A", "B", "C"]
+CALLS = ["{}()", "{}()", "run({})"]
 TESTS = ["ask(0)", "ask(1)", "FLAG", "not FLAG", "SWITCH", "A is None", "sys.version_info < (3,)"]
 
 
@@ -14,6 +15,7 @@ class Writer:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.lines = ["import sys", "from world import ask", "FLAG = False", "SWITCH = ask(2)"]
+        self.lines += ["def run(job=int): return job()"]
         self.functions: list[str] = []
 
     def block(self, depth: int, scope: str, header: str) -> None:
@@ -31,16 +33,17 @@ class Writer:
         elif depth < 2 and roll < 0.35 and scope == "module":
             self.lines += ["    " * depth + "try:", "    " * depth + f"    import absent as {name}"]
             self.lines += ["    " * depth + "    FLAG = True"] * (self.random.random() < 0.5)
-            self.block(depth, scope, "except ImportError")
+            self.block(depth, scope, choice(["except ImportError"] * 3 + ["finally"]))
         elif depth < 2 and roll < 0.5 and scope != "function":
             is_class = scope == "module" and self.random.random() < 0.4
-            defined = f"f{len(self.lines)}"
+            defined = f"{'K' if is_class else 'f'}{choice([len(self.lines), 0])}"
             header = f"class {defined}" if is_class else f"def {defined}()"
             self.block(depth, "class" if is_class else "function", header)
             self.functions += [defined] * (not is_class and scope == "module")
         else:
             reads = [f"str({name})"] * 2 + [f"[{name} for _ in 'x']", f"list({name} for _ in 'x')"]
-            reads += [f"{function}()" for function in self.functions[-2:]]
+            reads += [f"(lambda: {name})()"]
+            reads += [choice(CALLS).format(function) for function in self.functions[-2:]]
             writes = [f"{name} = 1"] * 4 + [f"{name} = None", "FLAG = True"]
             writes += [f"del {name}"] * (self.random.random() < 0.3)
             self.lines.append("    " * depth + choice(reads + writes * (scope != "function")))
@@ -63,7 +66,8 @@ def failures(source: str) -> set[int]:
     @contextlib.contextmanager
     def watching():
         try:
-            yield
+            with contextlib.suppress(ImportError, RecursionError):
+                yield
         except NameError as error:
             trace = error.__traceback__
             while trace.tb_next:

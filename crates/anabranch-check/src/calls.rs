@@ -52,7 +52,10 @@ pub fn calls_in(
         {
             let call = resolver.call_site(scope, inst);
             for callee in resolver.callees(scope, &call) {
-                let runs = resolver.binding(scope, &call, &callee).map(|it| it.0);
+                let runs = match resolver.bindings(scope, &call, &callee)[..] {
+                    [(def, _)] => Some(def),
+                    _ => None,
+                };
                 let def = match callee {
                     Object::Class(class) => {
                         runs.filter(|it| matches!(it.module, ModuleRef::Project(_))).or(Some(class))

@@ -12,6 +12,8 @@ pub(crate) struct Definitions {
     names: Vec<SmallVec<[Inst; 2]>>,
     arguments: FxHashMap<Value, SmallVec<[Value; 2]>>,
     children: Vec<Made>,
+    /// Each copy of a `finally` body makes its functions again. These are all but the last.
+    copies: FxHashMap<Child, Vec<Made>>,
     /// The displays that get more items after they are made.
     extended: FxHashSet<Value>,
     /// In the order of the signature.
@@ -63,7 +65,13 @@ impl Definitions {
                 self.extended.insert(function.operands(inst)[0]);
             }
             Op::SetItem | Op::DictUpdate => _ = self.extended.insert(function.operands(inst)[0]),
-            Op::MakeFunction(child) => self.children[child.index()].function = Some(inst),
+            Op::MakeFunction(child) => {
+                let made = Made { function: Some(inst), ..Made::default() };
+                let earlier = std::mem::replace(&mut self.children[child.index()], made);
+                if earlier.function.is_some() {
+                    self.copies.entry(child).or_default().push(earlier);
+                }
+            }
             Op::SetFunction(part) => {
                 if let &[made, value] = function.operands(inst)
                     && let Some((Op::MakeFunction(child), _)) = producer(function, made)
@@ -100,6 +108,10 @@ impl Definitions {
 
     pub(super) fn of_child(&self, child: Child) -> Made {
         self.children[child.index()]
+    }
+
+    pub(super) fn copies_of_child(&self, child: Child) -> impl Iterator<Item = Made> {
+        self.copies.get(&child).into_iter().flatten().copied().chain([self.of_child(child)])
     }
 
     /// Whether later instructions add to a display.

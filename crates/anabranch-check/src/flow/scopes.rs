@@ -1,6 +1,7 @@
 //! The functions of one file, and how they nest. Each table is made when it is first needed.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
 
 use anabranch_ir::{
     Child, Constant, Function, FunctionKind, Inst, Op, ParameterKind, SourceText, Span, Storage,
@@ -48,6 +49,7 @@ pub(crate) struct Scopes<'a> {
     global_writers: OnceCell<ByName<'a>>,
     never_returning: OnceCell<FxHashSet<&'a str>>,
     procedures: OnceCell<FxHashSet<&'a str>>,
+    words: RefCell<FxHashMap<&'a str, Arc<str>>>,
 }
 
 impl<'a> Scopes<'a> {
@@ -68,8 +70,8 @@ impl<'a> Scopes<'a> {
             scopes.extend(children.iter().map(|child| scope(child, Some(ScopeId(index as u32)))));
             index += 1;
         }
-        let (by_name, global_writers, never_returning, procedures) = Default::default();
-        Self { source, scopes, by_name, global_writers, never_returning, procedures }
+        let (by_name, global_writers, never_returning, procedures, words) = Default::default();
+        Self { source, scopes, by_name, global_writers, never_returning, procedures, words }
     }
 
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = ScopeId> + use<> {
@@ -105,9 +107,24 @@ impl<'a> Scopes<'a> {
 
     /// The scope around a function, and the instructions there that make it.
     pub(crate) fn made(&self, scope: ScopeId) -> Option<(ScopeId, Made)> {
-        let outer = self.parent(scope)?;
-        let child = Child::from_index((scope.0 - self.scopes[outer.index()].first_child) as usize);
+        let (outer, child) = self.as_child(scope)?;
         Some((outer, self.definitions(outer).of_child(child)))
+    }
+
+    /// The instructions of the scope around it that make a function or build a class. There are
+    /// several in a `finally` body.
+    pub(crate) fn sites(&self, scope: ScopeId) -> SmallVec<[Inst; 2]> {
+        let Some((outer, child)) = self.as_child(scope) else { return SmallVec::new() };
+        let copies = self.definitions(outer).copies_of_child(child);
+        copies.filter_map(|it| it.class.or(it.function)).collect()
+    }
+
+    fn as_child(&self, scope: ScopeId) -> Option<(ScopeId, Child)> {
+        let outer = self.parent(scope)?;
+        Some((
+            outer,
+            Child::from_index((scope.0 - self.scopes[outer.index()].first_child) as usize),
+        ))
     }
 
     pub(crate) fn definitions(&self, scope: ScopeId) -> &Definitions {
@@ -307,6 +324,11 @@ impl<'a> Scopes<'a> {
             }));
         }
         found.into_iter()
+    }
+
+    /// A name that outlives the file's IR. A summary repeats most names, so they are shared.
+    pub(crate) fn word(&self, name: &'a str) -> Arc<str> {
+        self.words.borrow_mut().entry(name).or_insert_with(|| name.into()).clone()
     }
 
     pub(crate) fn mentions_typing(&self) -> bool {

@@ -149,7 +149,7 @@ impl Call {
 }
 
 impl Expr {
-    pub(crate) fn attribute(self, name: &str) -> Self {
+    pub(crate) fn attribute(self, name: impl Into<Word>) -> Self {
         if self == Self::Unknown { self } else { Self::Attribute(self.into(), name.into()) }
     }
 
@@ -204,7 +204,7 @@ impl Expr {
         let pair = |[a, b]: &[Self; 2]| Some(Arc::new([a.substitute(leaf)?, b.substitute(leaf)?]));
         Some(match self {
             Self::Parameter(_) | Self::Global(_) => leaf(self)?,
-            Self::Attribute(object, name) => object.substitute(leaf)?.attribute(name),
+            Self::Attribute(object, name) => object.substitute(leaf)?.attribute(name.clone()),
             Self::Not(inner) => Self::Not(inner.substitute(leaf)?.into()),
             Self::Item(operands) => Self::Item(pair(operands)?),
             Self::Test(relation, operands) => Self::Test(*relation, pair(operands)?),

@@ -1,13 +1,15 @@
 //! The calls of a function in one file, and what they give its parameters.
 
-use anabranch_ir::{FunctionKind, Inst, Op};
+use std::sync::Arc;
+
+use anabranch_ir::{FunctionKind, Inst, Op, Value};
 
 use super::{Answer, reworded};
 use crate::flow::patterns::{producer, spelled_name};
 use crate::flow::{ScopeId, Scopes};
 use crate::report::Note;
 use crate::search::Literal;
-use crate::summaries::{Bound, Container, Def, Expr, Object, Resolver};
+use crate::summaries::{Bound, Call, Container, Def, Expr, Object, Objects, Resolver};
 
 /// A call of a known function.
 pub(in crate::rules) struct CallSite {
@@ -26,25 +28,39 @@ impl CallSite {
         is_wanted: impl Fn(Def) -> bool,
     ) -> Option<Self> {
         let call = resolver.call_site(scope, inst);
-        let runs = resolver
-            .callees(scope, &call)
-            .into_iter()
-            .filter_map(|callee| resolver.binding(scope, &call, &callee));
-        runs.into_iter().find(|it| is_wanted(it.0)).map(|(callee, binding)| Self {
-            scope,
-            inst,
-            callee,
-            binding,
-        })
+        let callees = resolver.callees(scope, &call);
+        Self::all(resolver, (scope, inst), call, callees).find(|it| is_wanted(it.callee))
     }
 
-    pub(in crate::rules) fn to_own_function(
+    /// `source` is the callee as the call has it, or as a caller has passed it on.
+    pub(in crate::rules) fn to_own_functions(
         resolver: &Resolver,
-        scope: ScopeId,
-        inst: Inst,
-    ) -> Option<(ScopeId, Self)> {
-        let site = Self::new(resolver, scope, inst, |def| def == resolver.def(def.scope))?;
-        Some((site.callee.scope, site))
+        (scope, inst): (ScopeId, Inst),
+        source: (ScopeId, Value),
+    ) -> Vec<Self> {
+        let call = resolver.call_site(scope, inst);
+        let callees = match source == (scope, resolver.scopes.function(scope).operands(inst)[0]) {
+            true => resolver.callees(scope, &call),
+            false => resolver.objects(source.0, source.1),
+        };
+        let all = Self::all(resolver, (scope, inst), call, callees);
+        all.filter(|it| it.callee == resolver.def(it.callee.scope)).collect()
+    }
+
+    fn all(
+        resolver: &Resolver,
+        (scope, inst): (ScopeId, Inst),
+        call: Arc<Call>,
+        callees: Objects,
+    ) -> impl Iterator<Item = Self> {
+        let runs = callees.into_iter().flat_map(move |it| resolver.bindings(scope, &call, &it));
+        runs.map(move |(callee, binding)| Self { scope, inst, callee, binding })
+    }
+
+    /// The argument that is written for a parameter.
+    pub(in crate::rules) fn operand(&self, scopes: &Scopes, parameter: usize) -> Option<Value> {
+        let &Bound::Argument(index) = self.binding.get(parameter)? else { return None };
+        Some(scopes.function(self.scope).operands(self.inst)[index + 1])
     }
 
     /// Puts what a callee needs of its parameters in terms of the call's operands.
@@ -55,6 +71,7 @@ impl CallSite {
         ask: impl FnOnce(Vec<Literal>) -> Answer,
     ) -> Answer {
         let operand = |index: usize| Expr::Operand(index as u16, Expr::Unknown.into());
+        let is_in_class = resolver.scopes.kind(self.scope) == FunctionKind::Class;
         let leaf = |leaf: &Expr| match *leaf {
             Expr::Parameter(index) => Some(match self.binding.get(usize::from(index))? {
                 Bound::Receiver => resolver
@@ -73,6 +90,12 @@ impl CallSite {
                 }
                 Bound::Unknown => return None,
             }),
+            // A class body would answer for its own name, which the callee does not see.
+            Expr::Global(ref name)
+                if is_in_class && !resolver.scopes.stores(self.scope, name).is_empty() =>
+            {
+                None
+            }
             _ => (self.callee == resolver.def(self.callee.scope)).then(|| leaf.clone()),
         };
         reworded(needs, leaf, ask)

@@ -6,14 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::failures::Failures;
 use super::late::main_guard;
-use super::trace::{Trace, is_unconditional};
+use super::trace::Trace;
+use super::{callees, definitions};
 use crate::flow::ScopeId;
-use crate::flow::patterns::{global_name, producer, spelled_name};
+use crate::flow::patterns::producer;
 use crate::report::{Finding, Level, Note, Rule};
 use crate::rules::callers::{Answer, CallSite, continue_outwards};
 use crate::rules::file::{File, Subject};
 use crate::rules::probes;
-use crate::search::{Condition, Goal, Waypoint};
+use crate::search::{Condition, Goal};
 
 /// How many calls deep the reads are looked for.
 const MAX_DEPTH: usize = 4;
@@ -29,12 +30,13 @@ struct Chain {
 
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Subject { file, scope, function, flow } = *subject;
-    let mut visits = FxHashMap::default();
+    let (mut visits, sites) = (FxHashMap::default(), file.namespace.sites(scope));
     for &inst in flow.cfg.order.iter().flat_map(|&block| function.insts(block)) {
-        if matches!(function.op(inst), Op::Call(_) | Op::CallSpread)
-            && let Some(at) = file.namespace.site(scope, inst)
-        {
-            visit(file, scope, inst, &mut Chain { at, calls: Vec::new() }, &mut visits, findings);
+        if matches!(function.op(inst), Op::Call(_) | Op::CallSpread) {
+            for at in sites.iter().copied().chain((scope == ScopeId::TOP).then_some(inst)) {
+                let mut chain = Chain { at, calls: Vec::new() };
+                visit(file, scope, inst, &mut chain, &mut visits, findings);
+            }
         }
     }
 }
@@ -48,33 +50,33 @@ fn visit(
     visits: &mut FxHashMap<ScopeId, u8>,
     findings: &mut Vec<Finding>,
 ) -> bool {
-    let (caller, callee) =
-        (file.scopes.function(scope), file.scopes.function(scope).operands(call)[0]);
+    let caller = file.scopes.function(scope);
     // `asyncio.run(main())` and the like start a coroutine at once.
-    let is_new = |&it: &ScopeId| {
+    let is_new = |it: ScopeId| {
         visits.get(&it) != Some(&MAX_VISITS)
             && (file.scopes.function(it).info.execution == Execution::Plain
                 || file.scopes.users(scope).after(caller, call).is_some_and(|user| {
                     !matches!(caller.op(user), Op::StoreName(_) | Op::Store(_))
                 }))
     };
-    let is_on_a_module = matches!(
-        producer(caller, callee),
-        Some((Op::GetAttr(_), &[object]))
-            if global_name(caller, object).is_some_and(|it| is_import(file, it))
-    );
-    if is_on_a_module
-        || chain.calls.len() == MAX_DEPTH
-        || !spelled_name(caller, callee)
-            .is_some_and(|name| file.scopes.named(name).iter().any(is_new))
-    {
-        return false;
+    let mut is_open = false;
+    if chain.calls.len() < MAX_DEPTH {
+        for site in callees::of(file, (chain.at, &chain.calls), (scope, call), &is_new) {
+            is_open |= enter(file, site, chain, visits, findings);
+        }
     }
-    let Some((target, site)) =
-        CallSite::to_own_function(file.resolver, scope, call).filter(|it| is_new(&it.0))
-    else {
-        return false;
-    };
+    is_open
+}
+
+fn enter(
+    file: &File,
+    site: CallSite,
+    chain: &mut Chain,
+    visits: &mut FxHashMap<ScopeId, u8>,
+    findings: &mut Vec<Finding>,
+) -> bool {
+    let target = site.callee.scope;
+    file.called_on_import.borrow_mut().insert(target);
     *visits.entry(target).or_default() += 1;
     chain.calls.push(site);
     let (function, mut is_open) = (file.scopes.function(target), false);
@@ -101,7 +103,11 @@ fn visit(
                 function.child(child).all_insts().for_each(|it| look_at(function.child(child), it))
             }
             Op::Call(_) | Op::CallSpread => {
+                // Another caller may give it another function to call.
                 is_open |= visit(file, target, inst, chain, visits, findings)
+                    | producer(function, function.operands(inst)[0]).is_some_and(|it| {
+                        it.0.variable().is_some_and(|it| function.variable(it).parameter.is_some())
+                    })
             }
             _ => look_at(function, inst),
         }
@@ -113,39 +119,21 @@ fn visit(
     is_open
 }
 
-fn is_import(file: &File, name: &str) -> bool {
-    let top = file.scopes.function(ScopeId::TOP);
-    file.scopes
-        .stores(ScopeId::TOP, name)
-        .first()
-        .is_some_and(|&it| top.origin(it).role == anabranch_ir::Role::Import)
-}
-
 /// A path to a goal of the function that the last of a chain of calls runs.
 fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answer {
-    let mut definitions: Vec<_> =
-        chain.iter().filter_map(|it| definition(trace.file, it)).collect();
-    definitions.sort_unstable();
-    definitions.dedup();
-    from_callers(trace, (chain, &definitions), scope, goal)
-}
-
-/// Where the module makes a callee, if it does so in only one of its branches.
-fn definition(file: &File, call: &CallSite) -> Option<Inst> {
-    let (outer, made) = file.scopes.made(call.callee.scope)?;
-    let top = file.scopes.function(ScopeId::TOP);
-    made.function.filter(|&it| outer == ScopeId::TOP && !is_unconditional(top, it))
+    from_callers(trace, (chain, chain), scope, goal)
 }
 
 fn from_callers(
     trace: Trace,
-    (chain, definitions): (&[CallSite], &[Inst]),
+    (chain, all): (&[CallSite], &[CallSite]),
     scope: ScopeId,
     mut goal: Goal,
 ) -> Answer {
     let Some((call, earlier)) = chain.split_last() else {
-        let passed = definitions.iter().filter(|&&it| scope == ScopeId::TOP && it < goal.at);
-        goal.waypoints = passed.map(|&it| Waypoint::new(it)).collect();
+        if scope == ScopeId::TOP {
+            goal.waypoints = definitions::of_callees(trace.file, all, goal.at);
+        }
         return trace.outwards(scope, goal, false);
     };
     continue_outwards(
@@ -154,7 +142,7 @@ fn from_callers(
         |needs| {
             let mut outer = call.translate(trace.file.resolver, needs, |literals| {
                 let goal = trace.goal(call.scope, call.inst, literals);
-                from_callers(trace, (earlier, definitions), call.scope, goal)
+                from_callers(trace, (earlier, all), call.scope, goal)
             })?;
             outer.notes.push(call.note(trace.file.scopes));
             Ok(outer)
@@ -198,8 +186,10 @@ fn examine(
     let witness =
         through(trace, chain, scope, trace.goal(scope, read, Vec::new()).on_versions(failing))
             .ok()?;
-    let is_missing =
-        slot.is_none_or(|slot| file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))));
+    let top = file.scopes.function(ScopeId::TOP);
+    let is_missing = slot.is_none_or(|slot| {
+        copies(top, at).all(|at| file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))))
+    });
     let (rule, message) = match is_missing {
         true if !namespace.is_assigned(name) => {
             (Rule::UndefinedName, format!("`{name}` is not defined"))
@@ -215,7 +205,6 @@ fn examine(
     let mut finding =
         Finding::new(rule, level, function, span, name, message + &namespace.on_versions(failing))
             .shown_by(witness);
-    let top = file.scopes.function(ScopeId::TOP);
     finding.related.extend(
         file.scopes
             .stores(ScopeId::TOP, name)
@@ -232,4 +221,14 @@ fn examine(
         finding.doubt(Note::new(top.span(at), "this call takes that path").unproven());
     }
     Some(finding)
+}
+
+/// A call, with those that stand for it in the other copies of a `finally` body.
+fn copies(function: &Function, call: Inst) -> impl Iterator<Item = Inst> {
+    let is_copied = function.statement_of(call).is_some_and(|it| function.statement(it).copies > 1);
+    let is_copy = move |&it: &Inst| {
+        matches!(function.op(it), Op::Call(_) | Op::CallSpread)
+            && function.span(it) == function.span(call)
+    };
+    function.all_insts().take_while(move |_| is_copied).filter(is_copy).chain([call])
 }

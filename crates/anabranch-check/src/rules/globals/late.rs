@@ -6,7 +6,6 @@ use super::trace::Trace;
 use crate::flow::patterns::{global_name, producer, string_constant};
 use crate::flow::{Access, Action, ScopeId};
 use crate::report::{Finding, Level, Note, Rule};
-use crate::rules::callers;
 use crate::rules::file::{File, Subject};
 use crate::search::{Condition, Goal};
 
@@ -88,10 +87,18 @@ pub(super) fn examine(
     let is_bound_here = flow.accesses.has(read.slot, Action::Write)
         && file.context(scope).global_slot(name).is_some_and(can_be_bound);
     let is_bound_there = |slot| match at {
-        Some(at) => !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))),
+        Some(at) => {
+            (namespace.sites(scope).into_iter().chain((scope == ScopeId::TOP).then_some(at)))
+                .any(|at| !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))))
+        }
         None => file.can_end(Condition::Bound(slot)),
     };
-    let is_sure = !is_bound_here && !slot.is_some_and(is_bound_there);
+    // A module may use a helper, and then delete what the helper needs.
+    let has_served = at.is_none()
+        && stores.iter().any(|&it| top.operands(it).is_empty())
+        && file.scopes.outwards(scope).any(|it| file.called_on_import.borrow().contains(&it));
+    let is_gone = !is_bound_here && !slot.is_some_and(is_bound_there);
+    let is_sure = is_gone && !has_served;
     let is_for_types = is_stored && slot.is_none() && top.find_name("TYPE_CHECKING").is_some();
     let (rule, message) = match (is_sure, is_for_types) {
         (true, true) => (
@@ -133,9 +140,10 @@ pub(super) fn examine(
     let is_blamed = !is_sure
         && cause.is_some_and(|it| file.blamed.borrow().contains_key(&(name.to_owned(), it)));
     if at.is_none() && is_stored && !is_for_types && !is_blamed {
-        if trace.is_guarded_by_callers(scope, &goal, &mut Vec::new()) {
+        let mut is_public = false;
+        if trace.is_guarded_by_callers(scope, &goal, &mut Vec::new(), &mut is_public) {
             finding.doubt(all_the_same);
-            return (!callers::is_private(file.scopes, scope)).then_some((finding, None));
+            return is_public.then_some((finding, None));
         }
         // Whoever calls the function has probably made the same test, in other words.
         let is_conditional = !is_sure
@@ -146,6 +154,7 @@ pub(super) fn examine(
                     && !is_in_handler(file, *it)
             });
         if is_conditional
+            || (is_gone && has_served)
             || (!is_sure && may_be_skipped(file, scope))
             || function.info.kind == FunctionKind::Lambda && is_sure
             || trace.is_guarded_by_constructor(scope)

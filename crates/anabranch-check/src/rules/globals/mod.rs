@@ -1,6 +1,8 @@
 //! The rules `undefined-name`, `unbound` and `possibly-unbound`, for reads that rely on what other
 //! code has put in the module's namespace.
 
+mod callees;
+mod definitions;
 mod early;
 mod failures;
 mod late;

@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 
 use anabranch_ir::{Block, Function, FunctionKind, Inst, Op, Role};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::flow::patterns::{global_name, producer};
 use crate::flow::{Cfg, ScopeId, Scopes};
@@ -313,6 +314,14 @@ impl<'f, 'a> Namespace<'f, 'a> {
                 outer,
                 made.class.or(made.function).filter(|_| runs_at_once(self.scopes, scope))?,
             ),
+        }
+    }
+
+    /// Every instruction of the module's body during which a nested scope runs at once.
+    pub(super) fn sites(&self, scope: ScopeId) -> SmallVec<[Inst; 2]> {
+        match self.scopes.parent(scope).filter(|_| runs_at_once(self.scopes, scope)) {
+            Some(ScopeId::TOP) => self.scopes.sites(scope),
+            outer => outer.map(|it| self.sites(it)).unwrap_or_default(),
         }
     }
 

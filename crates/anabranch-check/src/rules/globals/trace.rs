@@ -3,8 +3,9 @@
 //! A path to the read says what it needs of other globals, such as that `HAS_ZLIB` is true. The
 //! module's body is then searched for a path that meets those needs and leaves the name unbound.
 
-use anabranch_ir::{Function, FunctionKind, Inst, Op};
+use anabranch_ir::{FunctionKind, Inst, Op};
 
+use super::definitions::{self, is_unconditional};
 use super::namespace::runs_at_once;
 use crate::flow::ScopeId;
 use crate::rules::callers::{self, Answer, continue_outwards, over_globals};
@@ -74,10 +75,7 @@ impl Trace<'_, '_, '_, '_> {
         }
         let ends =
             file.context(scope).flow.cfg.order.iter().filter_map(|&it| function.terminator(it));
-        let waypoints: Vec<_> = (!is_unconditional(function, goal.at))
-            .then(|| Waypoint::new(goal.at))
-            .into_iter()
-            .collect();
+        let waypoints = Vec::from_iter(self.definition(goal.at));
         let at_end = |end| Goal { at: end, waypoints: waypoints.clone(), ..goal.clone() };
         let mut ends = ends.filter(|&it| function.op(it) == Op::Return).peekable();
         // A script that never ends calls its functions as it runs.
@@ -88,6 +86,14 @@ impl Trace<'_, '_, '_, '_> {
         }
     }
 
+    /// What keeps a function or a class of the module's body from being there at its end.
+    fn definition(self, made: Inst) -> Option<Waypoint> {
+        let mut waypoint = definitions::waypoint(self.file, made, None)?;
+        // A name that nothing defines is a mistake even in a function that is replaced.
+        waypoint.undone_by.retain(|_| self.name.is_some());
+        Some(waypoint)
+    }
+
     fn find(self, scope: ScopeId, goal: &Goal) -> Answer {
         self.file.search(scope, |search| {
             if self.name.is_some() { search.find(goal) } else { search.find_any(goal) }
@@ -96,15 +102,24 @@ impl Trace<'_, '_, '_, '_> {
 
     /// A path to where a function is made, on which some conditions on globals hold.
     fn enter(self, scope: ScopeId, literals: Vec<Literal>, is_deferred: bool) -> Answer {
+        let outer = self.file.scopes.parent(scope).ok_or(Refuted(Vec::new()))?;
+        let sites = self.file.scopes.sites(scope).into_iter();
+        callers::any(sites.map(|site| self.reach((outer, site), literals.clone(), is_deferred)))
+    }
+
+    fn reach(
+        self,
+        (outer, site): (ScopeId, Inst),
+        literals: Vec<Literal>,
+        is_deferred: bool,
+    ) -> Answer {
         let file = self.file;
-        let (outer, site) = file
-            .scopes
-            .made(scope)
-            .and_then(|(outer, it)| Some((outer, it.class.or(it.function)?)))
-            .ok_or(Refuted(Vec::new()))?;
         // All the functions that a body makes without a test have the same answer.
-        let place =
-            (!is_deferred || !is_unconditional(file.scopes.function(outer), site)).then_some(site);
+        let is_lasting = match outer {
+            ScopeId::TOP => self.definition(site).is_none(),
+            _ => is_unconditional(file.scopes.function(outer), site),
+        };
+        let place = (!is_deferred || !is_lasting).then_some(site);
         let key = (outer, place, self.name.map(Into::into), literals);
         let known = file.entrances.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
@@ -115,12 +130,14 @@ impl Trace<'_, '_, '_, '_> {
         })
     }
 
-    /// Whether the file has calls of a function, and the name has a value at each of them.
+    /// Whether the file has calls of a function, and the name has a value at each of them. It sets
+    /// `is_public` if that rests on the calls of a function that other files may call too.
     pub(super) fn is_guarded_by_callers(
         self,
         scope: ScopeId,
         goal: &Goal,
         open: &mut Vec<ScopeId>,
+        is_public: &mut bool,
     ) -> bool {
         let file = self.file;
         let Some(calls) = callers::in_file(file.resolver, scope, file.resolver.def(scope))
@@ -129,6 +146,7 @@ impl Trace<'_, '_, '_, '_> {
             return false;
         };
         open.push(scope);
+        *is_public |= !callers::is_private(file.scopes, scope);
         let is_guarded = calls.iter().all(|call| {
             let from_caller = |needs: &[Literal]| {
                 call.translate(file.resolver, needs, |literals| {
@@ -136,7 +154,7 @@ impl Trace<'_, '_, '_, '_> {
                     let found = self.outwards(call.scope, goal.clone(), false)?;
                     let is_guarded = open.contains(&call.scope)
                         || (open.len() < MAX_DEPTH
-                            && self.is_guarded_by_callers(call.scope, &goal, open));
+                            && self.is_guarded_by_callers(call.scope, &goal, open, is_public));
                     if is_guarded {
                         Err(Refuted((0..goal.literals.len()).collect()))
                     } else {
@@ -166,11 +184,6 @@ impl Trace<'_, '_, '_, '_> {
             })
         })
     }
-}
-
-pub(super) fn is_unconditional(function: &Function, inst: Inst) -> bool {
-    function.info.kind != FunctionKind::Function
-        && function.statement_of(inst).is_some_and(|it| function.statement(it).parent.is_none())
 }
 
 /// Whether any path from the start of the module meets a goal.

@@ -32,11 +32,11 @@ pub(super) fn effects(scopes: &Scopes, scope: ScopeId) -> Effects {
             }),
             Op::SetAttr(name) | Op::DeleteAttr(name) => {
                 add(&mut effects.assigned_attributes, || {
-                    (read(operands[0]), function.name(name).into())
+                    (read(operands[0]), scopes.word(function.name(name)))
                 })
             }
             Op::StoreGlobal(name) | Op::DeleteGlobal(name) => {
-                add(&mut effects.assigned_globals, || function.name(name).into())
+                add(&mut effects.assigned_globals, || scopes.word(function.name(name)))
             }
             Op::SetItem | Op::InPlace(_) if !is_on_a_number(function, inst) => {
                 add(&mut effects.resized, || (read(operands[0]), Resizing::Changes))
@@ -51,7 +51,7 @@ pub(super) fn effects(scopes: &Scopes, scope: ScopeId) -> Effects {
         usual_exceptions(op).iter().take(1).for_each(|&class| _ = add(&mut usual, || class));
     }
     effects.resized.retain(|(target, _)| !matches!(target, Expr::Display(..) | Expr::Constant(_)));
-    effects.raised.extend(usual.into_iter().map(|class| Expr::Global(class.into())));
+    effects.raised.extend(usual.into_iter().map(|class| Expr::Global(scopes.word(class))));
     if effects.calls.len() == MAX_EFFECTS {
         (effects.is_opaque, effects.calls) = (true, Vec::new());
     }

@@ -6,11 +6,11 @@ use super::Reader;
 use crate::flow::patterns::{global_name, method_call, producer};
 use crate::flow::{ScopeId, Scopes};
 use crate::summaries::model::{Attributes, Head, Parameter};
-use crate::summaries::{Expr, Trait, Word};
+use crate::summaries::{Expr, Trait};
 
 pub(super) fn head(scopes: &Scopes, scope: ScopeId) -> Head {
     let function = scopes.function(scope);
-    let label = |label: Option<_>| label.map(|label| Word::from(function.name(label)));
+    let label = |label: Option<_>| label.map(|label| scopes.word(function.name(label)));
     let mut head = Head {
         qualname: function.info.qualname.as_str().into(),
         kind: function.info.kind,
@@ -26,7 +26,7 @@ pub(super) fn head(scopes: &Scopes, scope: ScopeId) -> Head {
         let parameters = function.parameters();
         for &variable in &parameters {
             let info = function.variable(variable);
-            let (name, kind) = (function.name(info.name).into(), info.parameter);
+            let (name, kind) = (scopes.word(function.name(info.name)), info.parameter);
             let kind = kind.expect("it is a parameter");
             head.parameters.push(Parameter { name, kind, default: None, label: label(info.label) });
         }
@@ -94,7 +94,7 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
         let stores = definitions.of_name(name).iter().copied().filter(is_written);
         if stores.clone().next().is_some() {
             let value = Reader::new(scopes, scope).stored(stores, None);
-            head.names.insert(function.name(name).into(), value);
+            head.names.insert(scopes.word(function.name(name)), value);
         }
     }
     for annotation in &function.outline.annotations {
@@ -104,7 +104,7 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
         // A module's constant says more than its type, and a class's is only a default.
         let is_constant =
             scope == ScopeId::TOP || text.contains("Final") || text.contains("TypeAlias");
-        let value = head.names.entry(function.name(name).into()).or_insert(Expr::Unknown);
+        let value = head.names.entry(scopes.word(function.name(name))).or_insert(Expr::Unknown);
         if !is_constant || matches!(value, Expr::Unknown | Expr::Constant(Constant::Ellipsis)) {
             *value = Expr::Declared(text.into());
         }
@@ -145,7 +145,10 @@ pub(super) fn attributes(scopes: &Scopes, class: ScopeId) -> Attributes {
                     Some(text) => Expr::Declared(text.into()),
                     None => Reader::brief(scopes, method).value(value),
                 };
-                attributes.entry(function.name(name).into()).or_default().push((method, value));
+                attributes
+                    .entry(scopes.word(function.name(name)))
+                    .or_default()
+                    .push((method, value));
             }
         }
     }

@@ -56,11 +56,11 @@ impl<'r, 'a> Reader<'r, 'a> {
                 let is_earlier = |&store: &Inst| store < inst;
                 match stores.iter().any(is_earlier) {
                     true => self.stored(stores.iter().copied().filter(is_earlier), None),
-                    false => Expr::Global(function.name(name).into()),
+                    false => Expr::Global(self.scopes.word(function.name(name))),
                 }
             }
             Op::LoadName(name) | Op::LoadGlobal(name) | Op::LoadScopedGlobal(name) => {
-                Expr::Global(function.name(name).into())
+                Expr::Global(self.scopes.word(function.name(name)))
             }
             Op::Import(name, _) => {
                 let level = match function.constant_of(operands[0]) {
@@ -75,7 +75,7 @@ impl<'r, 'a> Reader<'r, 'a> {
                 )
             }
             Op::ImportFrom(name) | Op::GetAttr(name) => {
-                self.value(operands[0]).attribute(function.name(name))
+                self.value(operands[0]).attribute(self.scopes.word(function.name(name)))
             }
             Op::GetSpecial(method) => self.value(operands[0]).attribute(method.word()),
             Op::GetItem => match slice_bounds(function, operands[1]) {
@@ -140,8 +140,11 @@ impl<'r, 'a> Reader<'r, 'a> {
             return Call { is_spread: true, ..Call::plain(callee, []) };
         };
         let arguments = operands[1..].iter().map(|&argument| self.value(argument)).collect();
-        let keywords =
-            function.names(keywords).iter().map(|&it| function.name(it).into()).collect();
+        let keywords = function
+            .names(keywords)
+            .iter()
+            .map(|&it| self.scopes.word(function.name(it)))
+            .collect();
         Call { callee, arguments, keywords, is_spread: false }
     }
 

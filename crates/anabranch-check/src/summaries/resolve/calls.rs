@@ -16,20 +16,23 @@ impl Resolver<'_> {
         self.query().callees(call, &Frame::of(self.def(scope)))
     }
 
-    /// The function that a callee runs, and where each of its parameters gets its value.
-    pub(crate) fn binding(
+    /// The functions that a callee may run, each with where its parameters get their values.
+    pub(crate) fn bindings(
         &self,
         scope: ScopeId,
         call: &Arc<Call>,
         callee: &Object,
-    ) -> Option<(Def, Vec<Bound>)> {
-        let frame = self.query().frame_of(callee, call, &Frame::of(self.def(scope)))?;
-        let (parameters, has_receiver) =
-            (&self.head(frame.def).parameters, frame.receiver.is_some());
-        Some((
-            frame.def,
-            (0..parameters.len()).map(|it| call.bind(parameters, it, has_receiver)).collect(),
-        ))
+    ) -> Vec<(Def, Vec<Bound>)> {
+        let caller = Frame::of(self.def(scope));
+        let binding = |function: Object| {
+            let Object::Function(function) = function else { return None };
+            let frame = function.called(call, &caller);
+            let (parameters, has_receiver) =
+                (&self.head(frame.def).parameters, frame.receiver.is_some());
+            let bounds = (0..parameters.len()).map(|it| call.bind(parameters, it, has_receiver));
+            Some((frame.def, bounds.collect()))
+        };
+        self.query().functions_of(callee).into_iter().filter_map(binding).collect()
     }
 
     /// A parameter's default.
@@ -62,20 +65,24 @@ impl Query<'_, '_> {
         if callees.is_empty() { unknown() } else { callees }
     }
 
-    /// The function that a callee runs. For a class that is its `__init__`.
+    /// What a callee may run. For a class that is its `__init__`.
+    fn functions_of(&mut self, callee: &Object) -> Objects {
+        let (instance, method) = match *callee {
+            Object::Class(class) => (Object::Instance { class, is_exact: true }, "__init__"),
+            Object::Instance { .. } => (callee.clone(), "__call__"),
+            _ => return one(callee.clone()),
+        };
+        self.attribute_of_any(one(instance), &method.into())
+    }
+
+    /// The one function that a callee runs.
     pub(super) fn frame_of(
         &mut self,
         callee: &Object,
         call: &Arc<Call>,
         caller: &Arc<Frame>,
     ) -> Option<Arc<Frame>> {
-        let (instance, method) = match *callee {
-            Object::Function(ref function) => return Some(function.called(call, caller)),
-            Object::Class(class) => (Object::Instance { class, is_exact: true }, "__init__"),
-            Object::Instance { .. } => (callee.clone(), "__call__"),
-            _ => return None,
-        };
-        match &self.attribute_of_any(one(instance), &method.into())[..] {
+        match &self.functions_of(callee)[..] {
             [Object::Function(function)] => Some(function.called(call, caller)),
             _ => None,
         }

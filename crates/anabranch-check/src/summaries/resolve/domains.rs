@@ -59,7 +59,7 @@ impl Resolver<'_> {
                 {
                     return None;
                 }
-                let own = Expr::Parameter(0).attribute(name);
+                let own = Expr::Parameter(0).attribute(name.clone());
                 let outcomes = self.behaviour(frame.def).outcomes.clone();
                 // `ways_of` leaves out tests of what the function assigns, but this one is final.
                 let direct = outcomes.iter().map(|outcome| {

@@ -53,7 +53,7 @@ impl Query<'_, '_> {
             }
             Expr::Attribute(object, name) => match self.fold(object, frame)? {
                 Expr::Known(_) | Expr::Constant(_) => return None,
-                object => object.attribute(name),
+                object => object.attribute(name.clone()),
             },
             Expr::Not(inner) => Expr::Not(self.fold(inner, frame)?.into()),
             Expr::Test(relation, operands) => Expr::Test(*relation, pair(self, operands)?),

@@ -34,6 +34,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         Arguments { add_ignore: true, .. } => edits::add_ignore(arguments, &workspace)?,
         _ => report(arguments, &workspace)?,
     };
+    // The process is about to end, and freeing a large project's summaries would delay that.
+    std::mem::forget(workspace);
     Ok(if status == Status::Findings && arguments.exit_zero { Status::Clean } else { status })
 }
 
