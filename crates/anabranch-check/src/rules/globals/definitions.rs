@@ -8,6 +8,12 @@ use crate::rules::callers::CallSite;
 use crate::rules::file::File;
 use crate::search::{Condition, Goal, Waypoint};
 
+/// How many definitions of one name are compared. Generated code may have thousands.
+const MAX_RIVALS: usize = 16;
+
+/// After this many instructions, a function is assumed to have been taken under another name.
+const MAX_DISTANCE: usize = 1024;
+
 pub(super) fn is_unconditional(function: &Function, inst: Inst) -> bool {
     function.info.kind != FunctionKind::Function
         && function.statement_of(inst).is_some_and(|it| function.statement(it).parent.is_none())
@@ -24,7 +30,8 @@ pub(super) fn waypoint(file: &File, made: Inst, called: Option<&str>) -> Option<
         let is_decorated = user.is_some_and(|it| matches!(top.op(it), Op::Call(_)));
         let is_load = |index| matches!(top.op(Inst::from_index(index)), Op::LoadName(it) if Some(top.name(it)) == name);
         let last = undone_by.last().filter(|_| !is_decorated).unwrap_or(&made);
-        let taken = (made.index()..last.index()).find(|&it| is_load(it));
+        let taken = (made.index()..last.index())
+            .find(|&it| is_load(it) || it > made.index() + MAX_DISTANCE);
         undone_by.retain(|it| !is_decorated && taken.is_none_or(|taken| it.index() < taken));
     }
     (!undone_by.is_empty() || !is_unconditional(top, made))
@@ -61,8 +68,10 @@ fn rivals<'a>(file: &File<'_, '_, 'a>, scope: ScopeId, made: Inst) -> (Option<&'
     let is_rival = |&it: &Inst| {
         Some(it) != own && matches!(body.origin(it).role, Role::Definition | Role::Import)
     };
-    let stores = file.scopes.definitions(scope).of_name(name).iter().copied();
-    (Some(body.name(name)), stores.filter(is_rival).collect())
+    let stores = file.scopes.definitions(scope).of_name(name);
+    let first = stores.partition_point(|&it| it < made).saturating_sub(MAX_RIVALS / 2);
+    let near = stores[first..].iter().copied().take(MAX_RIVALS);
+    (Some(body.name(name)), near.filter(is_rival).collect())
 }
 
 /// The [`waypoint`] of a callee, or of the class or the function around it.
