@@ -1,4 +1,4 @@
-"""Seeded random functions whose paths depend on what their callees test, return, raise and change."""
+"""Seeded random functions whose paths depend on what their callees return, raise and change."""
 
 import contextlib
 import itertools

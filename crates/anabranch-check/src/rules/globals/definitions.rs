@@ -28,7 +28,8 @@ pub(super) fn waypoint(file: &File, made: Inst, called: Option<&str>) -> Option<
         // A decorator, or whoever else has taken it, keeps it when its name is defined anew.
         let user = file.scopes.users(ScopeId::TOP).after(top, made);
         let is_decorated = user.is_some_and(|it| matches!(top.op(it), Op::Call(_)));
-        let is_load = |index| matches!(top.op(Inst::from_index(index)), Op::LoadName(it) if Some(top.name(it)) == name);
+        let load = name.and_then(|it| top.find_name(it)).map(Op::LoadName);
+        let is_load = |index| Some(top.op(Inst::from_index(index))) == load;
         let last = undone_by.last().filter(|_| !is_decorated).unwrap_or(&made);
         let taken = (made.index()..last.index())
             .find(|&it| is_load(it) || it > made.index() + MAX_DISTANCE);

@@ -20,7 +20,7 @@ use crate::search::{Condition, Goal};
 const MAX_DEPTH: usize = 4;
 
 /// How many calls of one function are looked at.
-const MAX_VISITS: u8 = 16;
+const MAX_VISITS: u32 = 16;
 
 /// Calls within one another, and the instruction of the module's body during which they run.
 struct Chain {
@@ -47,13 +47,13 @@ fn visit(
     scope: ScopeId,
     call: Inst,
     chain: &mut Chain,
-    visits: &mut FxHashMap<ScopeId, u8>,
+    visits: &mut FxHashMap<ScopeId, u32>,
     findings: &mut Vec<Finding>,
 ) -> bool {
     let caller = file.scopes.function(scope);
     // `asyncio.run(main())` and the like start a coroutine at once.
     let is_new = |it: ScopeId| {
-        visits.get(&it) != Some(&MAX_VISITS)
+        visits.get(&it).is_none_or(|&count| count < MAX_VISITS)
             && (file.scopes.function(it).info.execution == Execution::Plain
                 || file.scopes.users(scope).after(caller, call).is_some_and(|user| {
                     !matches!(caller.op(user), Op::StoreName(_) | Op::Store(_))
@@ -68,11 +68,12 @@ fn visit(
     is_open
 }
 
+/// Looks at the reads and the calls of one callee, and gives the same.
 fn enter(
     file: &File,
     site: CallSite,
     chain: &mut Chain,
-    visits: &mut FxHashMap<ScopeId, u8>,
+    visits: &mut FxHashMap<ScopeId, u32>,
     findings: &mut Vec<Finding>,
 ) -> bool {
     let target = site.callee.scope;
@@ -103,11 +104,11 @@ fn enter(
                 function.child(child).all_insts().for_each(|it| look_at(function.child(child), it))
             }
             Op::Call(_) | Op::CallSpread => {
+                is_open |= visit(file, target, inst, chain, visits, findings);
                 // Another caller may give it another function to call.
-                is_open |= visit(file, target, inst, chain, visits, findings)
-                    | producer(function, function.operands(inst)[0]).is_some_and(|it| {
-                        it.0.variable().is_some_and(|it| function.variable(it).parameter.is_some())
-                    })
+                let callee =
+                    producer(function, function.operands(inst)[0]).and_then(|it| it.0.variable());
+                is_open |= callee.is_some_and(|it| function.variable(it).parameter.is_some());
             }
             _ => look_at(function, inst),
         }

@@ -213,8 +213,8 @@ impl Rewriter<'_> {
         let list = inst_lists.get(blocks[block].insts);
         list.iter().all(|inst| match insts[*inst].op {
             Op::Load(variable) if variables[variable].storage == Storage::Local => {
-                let is_plain =
-                    !self.doubtful[inst.index()] && !(unwinds && list.last() == Some(inst));
+                let ends_block = unwinds && list.last() == Some(inst);
+                let is_plain = !self.doubtful[inst.index()] && !ends_block;
                 if is_plain {
                     insts[*inst].op = Op::LoadBound(variable);
                 }
