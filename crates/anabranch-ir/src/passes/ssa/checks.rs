@@ -206,7 +206,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Takes the checks off a block's loads where they lie, until it meets anything that needs more.
+    /// Takes the checks off a block's loads where they lie, until it meets one that needs more.
     /// Tells whether it met nothing, as in most blocks.
     fn bind_loads(&mut self, block: Block, unwinds: bool) -> bool {
         let Function { blocks, insts, inst_lists, variables, .. } = &mut *self.function;
