@@ -96,6 +96,11 @@ impl<'a> Scopes<'a> {
         std::iter::successors(Some(scope), |&scope| self.parent(scope))
     }
 
+    /// The function or class of the file's own body that is a scope, or holds it.
+    pub(crate) fn outermost(&self, scope: ScopeId) -> Option<ScopeId> {
+        self.outwards(scope).find(|&it| self.parent(it) == Some(ScopeId::TOP))
+    }
+
     pub(crate) fn child(&self, scope: ScopeId, child: Child) -> ScopeId {
         ScopeId(self.scopes[scope.index()].first_child + child.index() as u32)
     }

@@ -78,8 +78,7 @@ fn rivals<'a>(file: &File<'_, '_, 'a>, scope: ScopeId, made: Inst) -> (Option<&'
 /// The [`waypoint`] of a callee, or of the class or the function around it.
 fn of_callee(file: &File, call: &CallSite) -> Option<Waypoint> {
     let (scopes, caller) = (file.scopes, file.scopes.function(call.scope));
-    let outermost =
-        scopes.outwards(call.callee.scope).find(|&it| scopes.parent(it) == Some(ScopeId::TOP))?;
+    let outermost = scopes.outermost(call.callee.scope)?;
     let [made] = scopes.sites(outermost)[..] else { return None };
     waypoint(file, made, global_name(caller, caller.operands(call.inst)[0]))
 }

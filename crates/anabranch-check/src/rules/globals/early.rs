@@ -30,10 +30,10 @@ struct Chain {
 
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Subject { file, scope, function, flow } = *subject;
-    let (mut visits, sites) = (FxHashMap::default(), file.namespace.sites(scope));
+    let mut visits = FxHashMap::default();
     for &inst in flow.cfg.order.iter().flat_map(|&block| function.insts(block)) {
         if matches!(function.op(inst), Op::Call(_) | Op::CallSpread) {
-            for at in sites.iter().copied().chain((scope == ScopeId::TOP).then_some(inst)) {
+            for at in file.namespace.sites(scope, inst) {
                 let mut chain = Chain { at, calls: Vec::new() };
                 visit(file, scope, inst, &mut chain, &mut visits, findings);
             }

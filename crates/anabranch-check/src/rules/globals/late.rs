@@ -87,10 +87,10 @@ pub(super) fn examine(
     let is_bound_here = flow.accesses.has(read.slot, Action::Write)
         && file.context(scope).global_slot(name).is_some_and(can_be_bound);
     let is_bound_there = |slot| match at {
-        Some(at) => {
-            (namespace.sites(scope).into_iter().chain((scope == ScopeId::TOP).then_some(at)))
-                .any(|at| !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot))))
-        }
+        Some(_) => namespace
+            .sites(scope, read.inst)
+            .into_iter()
+            .any(|at| !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot)))),
         None => file.can_end(Condition::Bound(slot)),
     };
     // A module may use a helper, and then delete what the helper needs.
@@ -218,8 +218,7 @@ fn is_in_handler(file: &File, inst: Inst) -> bool {
 
 /// A module that deletes a helper may delete what the helper reads.
 fn is_deleted_too(file: &File, scope: ScopeId, name: &str) -> bool {
-    let outermost =
-        file.scopes.outwards(scope).find(|&it| file.scopes.parent(it) == Some(ScopeId::TOP));
+    let outermost = file.scopes.outermost(scope);
     file.namespace.binding(name).is_deleted
         && outermost.is_some_and(|it| {
             file.namespace.binding(&file.scopes.function(it).info.name).is_deleted

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 
 use anabranch_ir::{Block, Function, FunctionKind, Inst, Op, Role};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::flow::patterns::{global_name, producer};
 use crate::flow::{Cfg, ScopeId, Scopes};
@@ -244,8 +244,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
 
     /// Whether a function can have been called when an instruction of the module's body runs.
     pub(super) fn may_have_run(&self, scope: ScopeId, at: Inst) -> bool {
-        let outermost =
-            self.scopes.outwards(scope).find(|&it| self.scopes.parent(it) == Some(ScopeId::TOP));
+        let outermost = self.scopes.outermost(scope);
         let Some((outermost, Some(made))) =
             outermost.and_then(|it| Some((it, self.scopes.made(it)?.1.function)))
         else {
@@ -317,12 +316,10 @@ impl<'f, 'a> Namespace<'f, 'a> {
         }
     }
 
-    /// Every instruction of the module's body during which a nested scope runs at once.
-    pub(super) fn sites(&self, scope: ScopeId) -> SmallVec<[Inst; 2]> {
-        match self.scopes.parent(scope).filter(|_| runs_at_once(self.scopes, scope)) {
-            Some(ScopeId::TOP) => self.scopes.sites(scope),
-            outer => outer.map(|it| self.sites(it)).unwrap_or_default(),
-        }
+    /// The same, with one for each copy of a `finally` body that the scope is made in.
+    pub(super) fn sites(&self, scope: ScopeId, inst: Inst) -> SmallVec<[Inst; 2]> {
+        let Some(site) = self.site(scope, inst) else { return SmallVec::new() };
+        self.scopes.outermost(scope).map_or_else(|| smallvec![site], |it| self.scopes.sites(it))
     }
 
     /// The versions on which a read can fail, if that is not all those of the file.
