@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 
 use anabranch_ir::{Function, Inst, Op, Span, StatementKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::globals::Namespace;
 use crate::flow::{Body, Flow, ScopeId, Scopes};
@@ -24,8 +24,6 @@ pub(super) struct File<'s, 'f, 'a> {
     pub(super) is_stub: bool,
     /// For a variable and a step that leaves it unbound or `None`, the first finding.
     pub(super) blamed: RefCell<FxHashMap<(String, Span), Span>>,
-    /// The functions that the bodies checked so far call while the module is imported.
-    pub(super) called_on_import: RefCell<FxHashSet<ScopeId>>,
     contexts: &'s Contexts<'f, 'a>,
     searches: RefCell<Vec<Option<Box<Search<'s, 'f, 'a>>>>>,
     endings: RefCell<FxHashMap<Condition, bool>>,
@@ -43,7 +41,6 @@ impl<'s, 'f, 'a> File<'s, 'f, 'a> {
             namespace,
             is_stub,
             blamed: RefCell::default(),
-            called_on_import: RefCell::default(),
             contexts,
             searches: RefCell::default(),
             endings: RefCell::default(),

@@ -77,7 +77,6 @@ fn enter(
     findings: &mut Vec<Finding>,
 ) -> bool {
     let target = site.callee.scope;
-    file.called_on_import.borrow_mut().insert(target);
     *visits.entry(target).or_default() += 1;
     chain.calls.push(site);
     let (function, mut is_open) = (file.scopes.function(target), false);

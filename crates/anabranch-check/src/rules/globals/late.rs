@@ -94,11 +94,14 @@ pub(super) fn examine(
         None => file.can_end(Condition::Bound(slot)),
     };
     // A module may use a helper, and then delete what the helper needs.
-    let has_served = at.is_none()
-        && stores.iter().any(|&it| top.operands(it).is_empty())
-        && file.scopes.outwards(scope).any(|it| file.called_on_import.borrow().contains(&it));
+    let deletion = stores.iter().rfind(|&&it| at.is_none() && top.operands(it).is_empty());
+    let has_served = deletion.is_some_and(|&it| namespace.is_used_before(scope, it));
+    let is_decorated =
+        |it| file.scopes.kind(it) == FunctionKind::Function && !file.resolver.is_undecorated(it);
+    let may_have_served =
+        has_served || (deletion.is_some() && file.scopes.outwards(scope).any(is_decorated));
     let is_gone = !is_bound_here && !slot.is_some_and(is_bound_there);
-    let is_sure = is_gone && !has_served;
+    let is_sure = is_gone && !may_have_served;
     let is_for_types = is_stored && slot.is_none() && top.find_name("TYPE_CHECKING").is_some();
     let (rule, message) = match (is_sure, is_for_types) {
         (true, true) => (

@@ -9,6 +9,7 @@ mod late;
 mod namespace;
 mod trace;
 mod undefined;
+mod uses;
 
 use anabranch_ir::{FunctionKind, Op, Role};
 use smallvec::SmallVec;

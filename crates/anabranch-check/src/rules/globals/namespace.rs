@@ -6,6 +6,7 @@ use anabranch_ir::{Block, Function, FunctionKind, Inst, Op, Role};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::uses::first_uses;
 use crate::flow::patterns::{global_name, producer};
 use crate::flow::{Cfg, ScopeId, Scopes};
 use crate::report::{Note, Versions};
@@ -36,6 +37,7 @@ pub(crate) struct Namespace<'f, 'a> {
     bindings: Vec<Binding>,
     stars: Vec<Inst>,
     definers: OnceCell<Vec<Definer<'a>>>,
+    first_uses: OnceCell<Vec<Option<Inst>>>,
     starred: RefCell<FxHashMap<Box<str>, Option<Star>>>,
 }
 
@@ -80,6 +82,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
             bindings,
             stars,
             definers: OnceCell::new(),
+            first_uses: OnceCell::new(),
             starred: RefCell::default(),
         }
     }
@@ -270,6 +273,13 @@ impl<'f, 'a> Namespace<'f, 'a> {
             && (!is_plain_def
                 || is_named_elsewhere()
                 || self.top.all_insts().any(|it| is_load(it) && self.may_precede(it, at)))
+    }
+
+    /// Whether the module's body makes use of a function before one of its instructions.
+    pub(super) fn is_used_before(&self, scope: ScopeId, at: Inst) -> bool {
+        let in_order = self.cfg.order.iter().flat_map(|&it| self.top.insts(it)).copied();
+        let first = self.first_uses.get_or_init(|| first_uses(self.scopes, in_order));
+        first[scope.index()].is_some_and(|it| self.may_precede(it, at))
     }
 
     /// What may have defined a name unseen, by an instruction of the module's body or else later.
