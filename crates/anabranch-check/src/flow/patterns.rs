@@ -145,6 +145,17 @@ impl Resizing {
     }
 }
 
+/// Whether a callee calls or iterates over what it is given, before it returns.
+pub(crate) fn is_eager(function: &Function, callee: Value) -> bool {
+    const BUILTINS: &str = "all any bytes dict frozenset list max min next set sorted sum tuple";
+    const METHODS: &str = "extend join reduce run run_until_complete sort sub update";
+    let (listed, name) = match producer(function, callee) {
+        Some((Op::GetAttr(method), _)) => (METHODS, Some(function.name(method))),
+        _ => (BUILTINS, global_name(function, callee)),
+    };
+    name.is_some_and(|name| listed.split(' ').any(|it| it == name))
+}
+
 /// Methods that read a container and leave it as it is.
 const READING_METHODS: [&str; 7] = ["get", "keys", "values", "items", "copy", "index", "count"];
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use anabranch_ir::{Function, FunctionKind, Inst, Op, Span};
+use anabranch_ir::{Function, FunctionKind, Inst, Op, Span, Value};
 use anabranch_source::{TypeExpr, parse_type};
 
 use super::file::Subject;
@@ -16,9 +16,10 @@ use crate::summaries::{Expr, Object};
 
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(source) = subject.file.scopes.source else { return };
-    for (span, is_evaluated) in texts(subject.file.scopes, subject.function) {
+    for Text { span, is_evaluated, callee } in texts(subject.file.scopes, subject.function) {
         let Some((range, text)) = source.range(span).zip(source.get(span)) else { continue };
         if words(text).any(|word| !is_known(subject, word))
+            && callee.is_none_or(|it| is_from_typing(subject, it))
             && let Some(written) = parse_type(text)
         {
             Reader { subject, findings, whole: range.clone() }.read(
@@ -31,14 +32,35 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The places where a function has a type with names that no instruction loads, each with whether
-/// those outside quotes are loaded.
+/// A type with names that no instruction loads.
+pub(super) struct Text {
+    pub(super) span: Span,
+    /// The names outside quotes are loaded.
+    is_evaluated: bool,
+    /// The function that it is given to, which is only spelled like one that takes a type.
+    callee: Option<Value>,
+}
+
+/// SQLAlchemy, cffi and ctypes have a `cast` of their own.
+fn is_from_typing(subject: &Subject, callee: Value) -> bool {
+    let resolver = subject.file.resolver;
+    resolver.objects(subject.scope, callee).iter().any(|it| match it {
+        Object::Function(it) => resolver.library_name(it.def).is_some_and(|it| it.0 == "typing"),
+        Object::Foreign { path, .. } => path.starts_with("typing"),
+        _ => false,
+    })
+}
+
 pub(super) fn texts<'t>(
     scopes: &'t Scopes,
     function: &'t Function,
-) -> impl Iterator<Item = (Span, bool)> + 't {
+) -> impl Iterator<Item = Text> + 't {
     let has_quotes = |span| scopes.text(span).is_some_and(|text| text.contains(['"', '\'']));
-    let annotations = function.outline.annotations.iter().map(|it| (it.span, it.is_evaluated));
+    let annotations = function.outline.annotations.iter().map(|it| Text {
+        span: it.span,
+        is_evaluated: it.is_evaluated,
+        callee: None,
+    });
     let may_have_aliases = matches!(
         function.info.kind,
         FunctionKind::Module | FunctionKind::Class | FunctionKind::Annotation
@@ -49,20 +71,18 @@ pub(super) fn texts<'t>(
         .all_insts()
         .take_while(move |_| has_others)
         .filter_map(|inst| type_operand(function, inst));
-    annotations
-        .chain(others.map(|span| (span, true)))
-        .filter(move |&(span, is_evaluated)| !is_evaluated || has_quotes(span))
+    annotations.chain(others).filter(move |it| !it.is_evaluated || has_quotes(it.span))
 }
 
 /// The type in `cast(T, x)`, in `TypeVar("T", bound=T)`, or the whole of `Optional[T]`.
-fn type_operand(function: &Function, inst: Inst) -> Option<Span> {
+fn type_operand(function: &Function, inst: Inst) -> Option<Text> {
     let operands = function.operands(inst);
     let text = |value| {
         string_constant(function, value)
             .and(function.defining_inst(value))
             .map(|it| function.span(it))
     };
-    match (function.op(inst), spelled_name(function, *operands.first()?)?) {
+    let span = match (function.op(inst), spelled_name(function, *operands.first()?)?) {
         (Op::Call(_), "cast") if operands.len() == 3 => text(operands[1]),
         (Op::Call(_), "TypeVar" | "NewType" | "assert_type") => text(*operands.get(2)?),
         (
@@ -72,7 +92,9 @@ fn type_operand(function: &Function, inst: Inst) -> Option<Span> {
         )
         | (Op::GetItem, "list" | "dict" | "tuple" | "set" | "type") => Some(function.span(inst)),
         _ => None,
-    }
+    }?;
+    let callee = (function.op(inst) != Op::GetItem).then_some(operands[0]);
+    Some(Text { span, is_evaluated: true, callee })
 }
 
 /// The words of a text that may be names, as opposed to attributes.

@@ -8,14 +8,15 @@ use rustc_hash::FxHashMap;
 use super::globals::Namespace;
 use crate::flow::{Body, Flow, ScopeId, Scopes};
 use crate::report::{Finding, Level, Rule};
-use crate::search::{Condition, Context, Goal, Literal, Refuted, Search, Witness};
+use crate::search::{Condition, Context, Goal, Literal, Refuted, Search, Waypoint, Witness};
 use crate::summaries::Resolver;
 
 /// A place for each function's context. The searches borrow from it, so it outlives the [`File`].
 pub(super) type Contexts<'f, 'a> = [OnceCell<Box<Context<'f, 'a>>>];
 
-/// A scope, the place in it if that matters, a global that is unbound, and conditions on others.
-type Entrance = (ScopeId, Option<Inst>, Option<Box<str>>, Vec<Literal>);
+/// A scope, the place in it if that matters, a global that is unbound, conditions on others, and
+/// the definitions to pass.
+type Entrance = (ScopeId, Option<Inst>, Option<Box<str>>, Vec<Literal>, Vec<Waypoint>);
 
 pub(super) struct File<'s, 'f, 'a> {
     pub(super) resolver: &'f Resolver<'a>,

@@ -7,9 +7,28 @@ use crate::flow::patterns::sought_name;
 
 /// Whether a clause around a read is there for its failure.
 pub(super) fn is_under_name_error(function: &Function, read: Inst) -> bool {
-    let is_for_names = |name: &str| matches!(name, "NameError" | "UnboundLocalError");
+    let is_local = function.op(read).variable().is_some();
+    let is_for_names =
+        |name: &str| name == "NameError" || (is_local && name == "UnboundLocalError");
     function.handler(function.block_of(read)).is_some()
         && Catchers::of(function, function.block_of(read)).names(function).any(is_for_names)
+}
+
+/// Whether a function has such a read of a global.
+pub(super) fn tries(function: &Function, name: &str) -> bool {
+    function.find_name("NameError").and(function.find_name(name)).is_some_and(|name| {
+        function.all_insts().any(|it| {
+            [Op::LoadGlobal(name), Op::LoadName(name)].contains(&function.op(it))
+                && is_under_name_error(function, it)
+        })
+    })
+}
+
+/// Whether a clause around a read catches any failure.
+pub(super) fn catches_all(function: &Function, read: Inst) -> bool {
+    let catchers = Catchers::of(function, function.block_of(read));
+    (catchers.classes.is_empty() && catchers.takes_any)
+        || catchers.names(function).any(|it| matches!(it, "Exception" | "BaseException"))
 }
 
 /// Whether a function looks for a name, as in `"name" in globals()`.
@@ -32,11 +51,7 @@ pub(super) fn is_tried(function: &Function, read: Inst) -> bool {
     is_first
         && is_last
         && !rest.any(|inst| matches!(function.op(inst), Op::Call(_) | Op::CallSpread))
-        && {
-            let catchers = Catchers::of(function, function.block_of(read));
-            catchers.classes.is_empty()
-                || catchers.names(function).any(|it| matches!(it, "Exception" | "BaseException"))
-        }
+        && catches_all(function, read)
 }
 
 /// Whether the nearest `try` takes any failure for a reason to do something else, without looking

@@ -187,7 +187,14 @@ impl Iteration {
         {
             Resizing::Removes => (LOSES, None),
             Resizing::Adds if matches!(self.kind(subject)?, Container::Dict | Container::Set) => {
-                (GAINS, None)
+                let is_there = |&it: &Value| self.novelty(subject, call, it).is_none();
+                (
+                    GAINS,
+                    operands[1..]
+                        .iter()
+                        .any(is_there)
+                        .then_some("the callee adds another item than it is given"),
+                )
             }
             _ => (
                 GAINS,

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::Subject;
 use super::{callers, probes};
-use crate::flow::{Access, Accesses, Action, Slot, closures};
+use crate::flow::{Access, Accesses, Action, ScopeId, Slot, closures};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::search::{Condition, Context, Goal, Search};
 
@@ -142,6 +142,7 @@ fn examine(subject: &Subject, search: &mut Search, found: &mut Vec<(Finding, Opt
         let holder = context.body.origin(first).map_or(subject.scope, |(scope, _)| scope);
         let is_for_types = is_global
             && function.find_name("TYPE_CHECKING").is_some()
+            && (subject.scope != ScopeId::TOP || namespace.is_for_types(name))
             && context.written_slot(name).is_none();
         let message = if is_for_types {
             format!("`{name}` is defined only for type checkers")

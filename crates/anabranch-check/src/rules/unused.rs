@@ -93,16 +93,21 @@ pub(super) fn expected_failure(subject: &Subject, store: Inst) -> Option<Note> {
     is_expected.then(|| Note::new(span, "the assignment is not there just to raise").unproven())
 }
 
-/// The words by which strings can read variables: those in types, and in queries such as `@limit`.
+/// The words by which strings can read variables: those in types, and in queries such as `@limit`
+/// or `$limit`, and in formulas such as `y ~ x`.
 fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
     let (scopes, function) = (subject.file.scopes, subject.function);
     let all = [function].into_iter().chain(function.descendants().map(|it| &**it));
     let types =
-        all.flat_map(|it| annotations::texts(scopes, it)).filter_map(|it| scopes.text(it.0));
-    let strings =
-        function.all_insts().filter_map(|inst| string_constant(function, function.result(inst)?));
-    let marked = strings
-        .flat_map(|text| text.split('@').skip(1))
+        all.flat_map(|it| annotations::texts(scopes, it)).filter_map(|it| scopes.text(it.span));
+    let strings = || {
+        function.all_insts().filter_map(|inst| string_constant(function, function.result(inst)?))
+    };
+    let formulas = strings().filter(|it| it.contains(" ~ "));
+    let marked = strings()
+        .flat_map(|text| {
+            text.split(|it| it == '@' || (it == '$' && !text.starts_with('$'))).skip(1)
+        })
         .filter_map(|it| annotations::words(it).next().filter(|word| it.starts_with(word)));
     let evaluates = |&call: &Inst| {
         matches!(function.op(call), Op::Call(_))
@@ -115,7 +120,7 @@ fn words_in_strings<'w>(subject: &'w Subject) -> impl Iterator<Item = &'w str> {
         .all_insts()
         .filter(evaluates)
         .filter_map(|call| string_constant(function, *function.operands(call).get(1)?));
-    types.chain(evaluated).flat_map(annotations::words).chain(marked)
+    types.chain(evaluated).chain(formulas).flat_map(annotations::words).chain(marked)
 }
 
 /// The variables that strings or switched-off code read, and those that hold an object until `=

@@ -141,6 +141,19 @@ fn runs_a_function(function: &Function, inst: Inst) -> bool {
         && function.origin(inst).role != Role::Implicit
 }
 
+/// Whether an instruction unpacks what a call of its name always gives as many items of.
+fn seems_to_fit(function: &Function, inst: Inst) -> bool {
+    let (Op::Unpack(count), &[items]) = (function.op(inst), function.operands(inst)) else {
+        return false;
+    };
+    let call = producer(function, items).filter(|it| matches!(it.0, Op::Call(_)));
+    matches!(
+        (call.and_then(|it| spelled_name(function, it.1[0])), count),
+        (Some("exc_info" | "partition" | "rpartition"), 3)
+            | (Some("divmod" | "splitext" | "splitdrive" | "mkstemp" | "pipe" | "socketpair"), 2)
+    )
+}
+
 impl Context<'_, '_> {
     /// The call in a block that is of unknown code, and sounds as if it never returns.
     pub(super) fn presumed_exit(&self, block: Block) -> Option<(usize, Inst)> {
@@ -217,6 +230,7 @@ impl Context<'_, '_> {
         let catchers = Catchers::of(function, block);
         let expects = |&manager: &Value| swallows(self.resolver, &self.body, Some(manager)).1;
         if function.origin(inst).role == Role::Implicit
+            || seems_to_fit(function, inst)
             || catchers
                 .managers
                 .first()

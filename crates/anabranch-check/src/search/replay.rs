@@ -170,7 +170,9 @@ fn telling_calls(context: &Context, slice: &Slice, goal: &Goal, steps: &[Step]) 
             {
                 latest = Some(inst);
                 found.extend(Some(inst).filter(|_| {
-                    function.operands(inst)[1..].iter().any(is_tested) && context.is_validator(inst)
+                    let receiver = context.receiver(inst);
+                    function.operands(inst)[1..].iter().chain(&receiver).any(is_tested)
+                        && context.is_validator(inst)
                 }));
             }
         }

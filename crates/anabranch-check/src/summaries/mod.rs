@@ -19,4 +19,4 @@ pub(crate) use model::Trait;
 pub(crate) use object::{Def, ModuleRef, Object, Objects, VersionPart};
 pub(crate) use project::Alone;
 pub use project::{Code, Extent, Mention, ModuleId, Project};
-pub(crate) use resolve::{Answer, Changes, Resolver, Target, Way, compare_version};
+pub(crate) use resolve::{Answer, Changes, Moment, Resolver, Target, Way, compare_version};

@@ -119,6 +119,8 @@ pub(super) struct FileFacts {
     pub(super) shared_globals: FxHashSet<Word>,
     /// The attributes that are assigned anywhere but on `self` in a constructor.
     pub(super) assigned_attributes: FxHashSet<Word>,
+    /// What a constructor may put in the place of a method.
+    pub(super) hidden_methods: FxHashSet<Word>,
     /// The globals and attributes that hold a container which is changed.
     pub(super) resized: FxHashSet<Word>,
     /// Code can define globals that no assignment shows.

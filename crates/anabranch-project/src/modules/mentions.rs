@@ -100,11 +100,14 @@ impl Mentions {
     }
 
     fn add_keys(&mut self, text: &[u8]) {
-        for quote in [b"\"__", b"'__"] {
+        let is_loader = ["exec(", "run_path("]
+            .iter()
+            .any(|it| memchr::memmem::find(text, it.as_bytes()).is_some());
+        for quote in [b"\"__", b"'__"].map(|it| &it[..if is_loader { 1 } else { it.len() }]) {
             for rest in memchr::memmem::find_iter(text, quote).map(|at| &text[at + 1..]) {
-                let name = words(rest).next().unwrap_or_default();
+                let name = &rest[..rest.iter().take_while(|&&it| is_in_name(it)).count()];
                 let after = rest[name.len()..].strip_prefix(&quote[..1]).unwrap_or_default();
-                let is_given = after.starts_with(b"] = ");
+                let is_given = after.starts_with(b"] = ") || (is_loader && after.starts_with(b":"));
                 self.hashes.extend(is_given.then(|| hash(KEY, name)));
             }
         }

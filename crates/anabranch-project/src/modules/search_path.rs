@@ -76,9 +76,7 @@ impl Finder {
                 }
                 .into();
             }
-            let project = base
-                .ancestors()
-                .find(|folder| PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists()));
+            let project = base.ancestors().find(|it| is_project(it));
             let layouts =
                 project.into_iter().flat_map(|it| [it.to_owned(), it.join("src"), it.join("lib")]);
             let own = [base.to_owned()]
@@ -114,12 +112,14 @@ impl Finder {
         (!portions.is_empty()).then_some(Location::Namespace(portions))
     }
 
-    /// The folders above a file in which a namespace package that holds it would be found.
-    fn enclosing<'p>(file: &'p Path, name: &str) -> impl Iterator<Item = &'p Path> {
+    /// The folders above a file in which a namespace package that holds it would be found. Python
+    /// does not search a package's folder, unless that is also the project's.
+    fn enclosing<'p>(&self, file: &'p Path, name: &str) -> impl Iterator<Item = &'p Path> {
         file.ancestors()
             .skip(1)
             .filter(move |it| it.file_name() == Some(OsStr::new(name)))
             .filter_map(Path::parent)
+            .filter(|it| !self.is_package(it) || is_project(it))
     }
 
     pub(super) fn own(&self, importer: &Path, name: &str) -> Option<Location> {
@@ -135,10 +135,7 @@ impl Finder {
     ) -> Option<Location> {
         let path = self.search_path(importer);
         let beside = || {
-            path.installed_beside
-                .iter()
-                .map(PathBuf::as_path)
-                .chain(Self::enclosing(importer, name))
+            path.installed_beside.iter().map(PathBuf::as_path).chain(self.enclosing(importer, name))
         };
         beside().find_map(|folder| self.regular(folder, name, ["py", "pyi"])).or_else(|| {
             let environment = named.or_else(|| environment::active(path.project.as_deref()));
@@ -203,6 +200,10 @@ impl Finder {
             .find(|folder| self.listing(folder).iter().any(|it| it.to_str().is_some_and(is_it)))?;
         Some(Location::File(folder.join(format!("{name}.so"))))
     }
+}
+
+fn is_project(folder: &Path) -> bool {
+    PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Stubs come first for what is installed, and the code itself in the project.

@@ -39,6 +39,19 @@ fn every_way_to_import_is_followed() {
 }
 
 #[test]
+fn an_absolute_import_does_not_find_a_subpackage_of_that_name() {
+    let project = Project::with(&[
+        ("shop/__init__.py", ""),
+        ("shop/tls/__init__.py", ""),
+        ("shop/tls/errors.py", DIES),
+        ("shop/tls/user.py", &user("from tls.errors import halt", "halt")),
+    ]);
+    assert_eq!(project.found("shop", "name"), "y");
+    project.write("shop/pyproject.toml", "");
+    assert_eq!(project.found("shop", "name"), "");
+}
+
+#[test]
 fn an_environment_is_read_stubs_first_and_never_run() {
     let site = "env/lib/python3.12/site-packages";
     let project =
@@ -105,4 +118,27 @@ fn a_name_for_type_checkers_may_be_planted_by_the_module_it_comes_from() {
     assert_eq!(project.found("shop/api.py", "level"), "error");
     project.write("shop/kinds.py", "from . import api\napi.NULL = NULL = 0\n");
     assert_eq!(project.found("--level hint shop/api.py", "level"), "hint");
+}
+
+#[test]
+fn names_that_the_package_supplies_are_only_hints() {
+    let loader = "def load(path):\n    exec(open(path).read(), {\"registry\": {}})\n";
+    let project = Project::with(&[
+        ("shop/__init__.py", "from . import tax\ntax.rate = 1\n"),
+        ("shop/loader.py", loader),
+        ("shop/plugin.py", "registry.clear()\nregister.clear()\n"),
+        ("shop/tax.py", "def total():\n    return rate\n"),
+    ]);
+    assert_eq!(project.found("shop", "name"), "register");
+    assert_eq!(project.found("--level hint shop", "name"), "registry register rate");
+}
+
+#[test]
+fn a_decorator_may_add_to_what_a_star_import_brings() {
+    let exporting = "def export(f):\n    __all__.append(f.__name__)\n    return f\n";
+    let project = Project::with(&[
+        ("a.py", "from b import *\nhalt()\n"),
+        ("b.py", &format!("__all__ = ['export']\n{exporting}@export\n{DIES}")),
+    ]);
+    assert_eq!(project.found("--level hint", "name"), "");
 }

@@ -9,31 +9,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::copy::{Frame, Inliner};
 use crate::flow::ScopeId;
-use crate::flow::patterns::{class_body, global_name, producer};
+use crate::flow::patterns::{class_body, is_eager, producer};
 
 /// How deeply closures are inlined in one another.
 const MAX_DEPTH: usize = 6;
 
 /// Inlining stops once the copy has this many instructions more than the original.
 const MAX_GROWTH: usize = 20_000;
-
-/// Builtins and methods that call a function, or iterate, before they return.
-const EAGER_BUILTINS: [&str; 13] = [
-    "all",
-    "any",
-    "bytes",
-    "dict",
-    "frozenset",
-    "list",
-    "max",
-    "min",
-    "next",
-    "set",
-    "sorted",
-    "sum",
-    "tuple",
-];
-const EAGER_METHODS: [&str; 6] = ["extend", "join", "reduce", "sort", "sub", "update"];
 
 #[derive(Clone)]
 pub(super) struct Closure {
@@ -133,6 +115,11 @@ impl Inliner<'_, '_> {
         self.scopes.function(self.closures[closure].scope).info.execution == Execution::Plain
     }
 
+    fn yields_twice(&self, closure: usize) -> bool {
+        let function = self.scopes.function(self.closures[closure].scope);
+        function.all_insts().filter(|&it| function.op(it) == Op::Yield).nth(1).is_some()
+    }
+
     /// Whether a closure can touch one of the cells, itself or through closures that it captures.
     fn matters(&self, closure: usize) -> bool {
         let mut seen = FixedBitSet::with_capacity(self.closures.len());
@@ -167,6 +154,8 @@ impl Inliner<'_, '_> {
             }
             Op::Call(_) if position == 1 && class_body(function, inst).is_some() => Timing::Now,
             Op::Await(_) | Op::YieldFrom if is_suspended => Timing::Instead,
+            // The loop's body runs between one `yield` and the next.
+            Op::Iter | Op::AsyncIter if is_suspended && self.yields_twice(closure) => Timing::Later,
             Op::Iter | Op::AsyncIter | Op::Unpack(_) | Op::ListExtend | Op::In | Op::NotIn => {
                 Timing::Perhaps
             }
@@ -337,12 +326,5 @@ fn positional<'v>(function: &Function, op: Op, operands: &'v [Value]) -> &'v [Va
     match op {
         Op::Call(keywords) => &operands[1..operands.len() - function.names(keywords).len()],
         _ => &[],
-    }
-}
-
-fn is_eager(function: &Function, callee: Value) -> bool {
-    match producer(function, callee) {
-        Some((Op::GetAttr(method), _)) => EAGER_METHODS.contains(&function.name(method)),
-        _ => global_name(function, callee).is_some_and(|name| EAGER_BUILTINS.contains(&name)),
     }
 }

@@ -290,7 +290,12 @@ impl Survey<'_, '_> {
             .copied()
             .chain(receiver)
             .filter_map(|it| self.path(it));
-        for path in given.chain(own).collect::<SmallVec<[AccessPath; 2]>>() {
+        for mut path in given.chain(own).collect::<SmallVec<[AccessPath; 2]>>() {
+            // Its namespace, or one of its methods, gives access to the object.
+            let leads_back = |name| name == "__dict__" || !self.scopes.named(name).is_empty();
+            if path.attributes.last().is_some_and(|&it| leads_back(function.name(it))) {
+                path.attributes.pop();
+            }
             self.push_below(inst, &path, None, Kind::Disturb);
         }
     }

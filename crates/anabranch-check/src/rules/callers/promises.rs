@@ -102,7 +102,14 @@ fn broken_promise(
         goal.entry.arguments = arguments;
         let mut witness = file.find(scope, &goal).ok().filter(|it| it.level == Level::Warning)?;
         // A default is often meant for just the calls that take another arm.
-        if !trusts_defaults && !takes_no_other_arm(file, scope, &goal) {
+        let is_sure = || match goal.condition {
+            Condition::IsNone(value, true) => {
+                let other = Goal::new(goal.at, Condition::IsNone(value, false));
+                file.refutes(scope, &Goal { entry: goal.entry.clone(), ..other })
+            }
+            _ => true,
+        };
+        if !(trusts_defaults || (takes_no_other_arm(file, scope, &goal) && is_sure())) {
             return None;
         }
         witness.notes.insert(0, note());

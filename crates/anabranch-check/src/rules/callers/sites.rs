@@ -9,7 +9,7 @@ use crate::flow::patterns::{producer, spelled_name};
 use crate::flow::{ScopeId, Scopes};
 use crate::report::Note;
 use crate::search::Literal;
-use crate::summaries::{Bound, Call, Container, Def, Expr, Object, Objects, Resolver};
+use crate::summaries::{Bound, Call, Container, Def, Expr, Moment, Object, Objects, Resolver};
 
 /// A call of a known function.
 pub(in crate::rules) struct CallSite {
@@ -37,12 +37,10 @@ impl CallSite {
         resolver: &Resolver,
         (scope, inst): (ScopeId, Inst),
         source: (ScopeId, Value),
+        moment: Moment,
     ) -> Vec<Self> {
         let call = resolver.call_site(scope, inst);
-        let callees = match source == (scope, resolver.scopes.function(scope).operands(inst)[0]) {
-            true => resolver.callees(scope, &call),
-            false => resolver.objects(source.0, source.1),
-        };
+        let callees = resolver.evaluate_at(moment, source.0, &resolver.expr(source.0, source.1));
         let all = Self::all(resolver, (scope, inst), call, callees);
         all.filter(|it| it.callee == resolver.def(it.callee.scope)).collect()
     }

@@ -7,6 +7,7 @@ use crate::flow::ScopeId;
 use crate::flow::patterns::{global_name, producer, spelled_name};
 use crate::rules::callers::CallSite;
 use crate::rules::file::File;
+use crate::summaries::Moment;
 
 /// How many assignments a callee is followed through, as in `handler = default`.
 const MAX_ALIASES: u32 = 2;
@@ -26,7 +27,8 @@ pub(super) fn of(
     if !may_be_own(file, source, MAX_ALIASES, is_wanted) {
         return Vec::new();
     }
-    let mut sites = CallSite::to_own_functions(file.resolver, (scope, call), source);
+    let moment = Moment { at, may_precede: &|a, b| file.namespace.may_precede(a, b) };
+    let mut sites = CallSite::to_own_functions(file.resolver, (scope, call), source, moment);
     sites.retain(|it| is_wanted(it.callee.scope) && !is_replaced(file, it, at));
     sites
 }

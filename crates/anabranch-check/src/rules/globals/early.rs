@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::failures::Failures;
 use super::late::main_guard;
 use super::trace::Trace;
-use super::{callees, definitions};
+use super::{callees, definitions, laziness};
 use crate::flow::ScopeId;
 use crate::flow::patterns::producer;
 use crate::report::{Finding, Level, Note, Rule};
@@ -26,6 +26,19 @@ const MAX_VISITS: u32 = 16;
 struct Chain {
     at: Inst,
     calls: Vec<CallSite>,
+    /// Those of each callee so far.
+    failures: Vec<Failures>,
+}
+
+impl Chain {
+    /// Notes a finding of the last callee, which a failure in any of them may come before.
+    fn add(&mut self, file: &File, place: (ScopeId, Inst), finding: &mut Finding) {
+        let cause = finding.witness.first().map(|it| it.span);
+        for (failures, call) in self.failures.iter().zip(&self.calls[1..]) {
+            failures.settle(file, (call.scope, call.inst), cause, finding);
+        }
+        self.failures.last_mut().into_iter().for_each(|it| it.add(file, place, cause, finding));
+    }
 }
 
 pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
@@ -34,7 +47,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for &inst in flow.cfg.order.iter().flat_map(|&block| function.insts(block)) {
         if matches!(function.op(inst), Op::Call(_) | Op::CallSpread) {
             for at in file.namespace.sites(scope, inst) {
-                let mut chain = Chain { at, calls: Vec::new() };
+                let mut chain = Chain { at, calls: Vec::new(), failures: Vec::new() };
                 visit(file, scope, inst, &mut chain, &mut visits, findings);
             }
         }
@@ -80,16 +93,16 @@ fn enter(
     *visits.entry(target).or_default() += 1;
     chain.calls.push(site);
     let (function, mut is_open) = (file.scopes.function(target), false);
-    let mut failures = Failures::default();
+    chain.failures.push(Failures::default());
     for inst in function.all_insts() {
         let mut look_at = |holder: &Function, read: Inst| match holder.op(read) {
             Op::LoadGlobal(name) if !file.namespace.is_sure(holder.name(name), Some(chain.at)) => {
                 let found =
                     examine(file, chain, (target, inst), holder.name(name), holder.span(read));
-                let is_shown = found.as_ref().is_some_and(|it| it.level > Level::Hint);
+                let mut is_shown = false;
                 if let Some(mut finding) = found {
-                    let cause = finding.witness.first().map(|it| it.span);
-                    failures.add(file, (target, inst), cause, &mut finding);
+                    chain.add(file, (target, inst), &mut finding);
+                    is_shown = finding.level > Level::Hint;
                     findings.push(finding);
                 }
                 is_open |= !is_shown && file.namespace.is_stored(holder.name(name));
@@ -113,6 +126,7 @@ fn enter(
         }
     }
     chain.calls.pop();
+    chain.failures.pop();
     if !is_open {
         visits.insert(target, MAX_VISITS);
     }
@@ -121,19 +135,7 @@ fn enter(
 
 /// A path to a goal of the function that the last of a chain of calls runs.
 fn through(trace: Trace, chain: &[CallSite], scope: ScopeId, goal: Goal) -> Answer {
-    from_callers(trace, (chain, chain), scope, goal)
-}
-
-fn from_callers(
-    trace: Trace,
-    (chain, all): (&[CallSite], &[CallSite]),
-    scope: ScopeId,
-    mut goal: Goal,
-) -> Answer {
     let Some((call, earlier)) = chain.split_last() else {
-        if scope == ScopeId::TOP {
-            goal.waypoints = definitions::of_callees(trace.file, all, goal.at);
-        }
         return trace.outwards(scope, goal, false);
     };
     continue_outwards(
@@ -142,7 +144,7 @@ fn from_callers(
         |needs| {
             let mut outer = call.translate(trace.file.resolver, needs, |literals| {
                 let goal = trace.goal(call.scope, call.inst, literals);
-                from_callers(trace, (earlier, all), call.scope, goal)
+                through(trace, earlier, call.scope, goal)
             })?;
             outer.notes.push(call.note(trace.file.scopes));
             Ok(outer)
@@ -153,7 +155,7 @@ fn from_callers(
 /// `read` is the read at `span`, or what makes the comprehension that holds it.
 fn examine(
     file: &File,
-    &Chain { at, calls: ref chain }: &Chain,
+    &Chain { at, calls: ref chain, .. }: &Chain,
     (scope, read): (ScopeId, Inst),
     name: &str,
     span: Span,
@@ -175,13 +177,14 @@ fn examine(
     {
         return None;
     }
-    let (trace, module) = (Trace { file, name: Some(name) }, file.context(ScopeId::TOP));
-    let slot = module.written_slot(name);
+    let slot = file.context(ScopeId::TOP).written_slot(name);
     if slot.is_some_and(|slot| file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Unbound(slot))))
         || (slot.is_none() && namespace.binding(name).is_stored)
     {
         return None;
     }
+    let (passed, mut trace) = (definitions::of_callees(file, chain, at), Trace::of(file, name));
+    trace.passed = &passed;
     let failing = namespace.failing_versions(function, read, name, true);
     let witness =
         through(trace, chain, scope, trace.goal(scope, read, Vec::new()).on_versions(failing))
@@ -211,6 +214,11 @@ fn examine(
             .first()
             .map(|&it| Note::new(top.span(it), "assigned here")),
     );
+    let places = chain.iter().map(|it| (it.scope, it.inst));
+    let mut pairs = places.clone().zip(places.skip(1).chain([(scope, read)]));
+    if let Some(note) = pairs.find_map(|(call, inner)| laziness::doubt(file.scopes, call, inner)) {
+        finding.doubt(note);
+    }
     // Every import makes this call, so it would soon be noticed if the call took this path.
     if is_missing
         && !is_forced

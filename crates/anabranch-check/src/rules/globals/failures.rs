@@ -21,14 +21,25 @@ impl Failures {
         cause: Option<Span>,
         finding: &mut Finding,
     ) {
+        self.settle(file, (scope, read), cause, finding);
+        self.0.extend(cause.map(|it| (read, it)));
+    }
+
+    /// The same, for a read that an instruction of the function leads to.
+    pub(super) fn settle(
+        &self,
+        file: &File,
+        (scope, at): (ScopeId, Inst),
+        cause: Option<Span>,
+        finding: &mut Finding,
+    ) {
         let function = file.scopes.function(scope);
         let mut alike = self.0.iter().take(MAX_COMPARED).filter(|it| Some(it.1) == cause);
         if finding.level == Level::Warning
             && let Some(&(first, _)) =
-                alike.find(|it| file.context(scope).dominance().precedes(function, it.0, read))
+                alike.find(|it| file.context(scope).dominance().precedes(function, it.0, at))
         {
             refer_to(function.span(first).line, finding);
         }
-        self.0.extend(cause.map(|it| (read, it)));
     }
 }

@@ -2,6 +2,7 @@
 
 use anabranch_ir::{Function, FunctionKind, Inst, Name, Op, Role, Span};
 
+use super::laziness;
 use super::trace::Trace;
 use crate::flow::patterns::{global_name, producer, string_constant};
 use crate::flow::{Access, Action, ScopeId};
@@ -44,10 +45,8 @@ pub(super) fn examine(
     {
         return None;
     }
-    let (trace, failing) = (
-        Trace { file, name: Some(name) },
-        namespace.failing_versions(function, read.inst, name, true),
-    );
+    let (trace, failing) =
+        (Trace::of(file, name), namespace.failing_versions(function, read.inst, name, true));
     let is_stored = top.info.kind == FunctionKind::Module && namespace.binding(name).is_stored;
     let module = is_stored.then(|| file.context(ScopeId::TOP));
     let slot = module.and_then(|it| it.written_slot(name));
@@ -93,16 +92,17 @@ pub(super) fn examine(
             .any(|at| !file.refutes(ScopeId::TOP, &Goal::new(at, Condition::Bound(slot)))),
         None => file.can_end(Condition::Bound(slot)),
     };
-    // A module may use a helper, and then delete what the helper needs.
+    // A module may use a helper, and then exit or delete what the helper needs.
     let deletion = stores.iter().rfind(|&&it| at.is_none() && top.operands(it).is_empty());
-    let has_served = deletion.is_some_and(|&it| namespace.is_used_before(scope, it));
+    let has_served =
+        at.is_none() && slot.is_some() && namespace.is_used_before(scope, deletion.copied());
     let is_decorated =
         |it| file.scopes.kind(it) == FunctionKind::Function && !file.resolver.is_undecorated(it);
     let may_have_served =
         has_served || (deletion.is_some() && file.scopes.outwards(scope).any(is_decorated));
     let is_gone = !is_bound_here && !slot.is_some_and(is_bound_there);
     let is_sure = is_gone && !may_have_served;
-    let is_for_types = is_stored && slot.is_none() && top.find_name("TYPE_CHECKING").is_some();
+    let is_for_types = is_stored && slot.is_none() && namespace.is_for_types(name);
     let (rule, message) = match (is_sure, is_for_types) {
         (true, true) => (
             if at.is_some() { Rule::Unbound } else { Rule::UndefinedName },
@@ -175,6 +175,11 @@ pub(super) fn examine(
     }
     if is_set_by_others {
         finding.doubt(Note::new(finding.span, "no earlier call has assigned it").unproven());
+    }
+    if at.is_some_and(|at| stores.iter().any(|&it| it > at)) {
+        laziness::of_expressions(file.scopes, scope, read.inst)
+            .into_iter()
+            .for_each(|it| finding.doubt(it));
     }
     namespace.definer(name, at).into_iter().for_each(|note| finding.doubt(note));
     Some((finding, cause))

@@ -6,6 +6,7 @@ mod definitions;
 mod early;
 mod failures;
 mod late;
+mod laziness;
 mod namespace;
 mod trace;
 mod undefined;

@@ -14,7 +14,7 @@ use crate::summaries::library::builtin_versions;
 use crate::summaries::{Answer, Definer, Resolver, definers};
 
 /// When an instruction of the module's body runs: its block's position, and then itself.
-pub(super) type Moment = (u32, Inst);
+type Rank = (u32, Inst);
 
 /// A star import, and whether it brings some name.
 type Star = (Inst, Answer);
@@ -25,7 +25,7 @@ pub(super) struct Binding {
     pub(super) is_stored: bool,
     pub(super) is_deleted: bool,
     /// The first assignment that every path to the module's end goes through.
-    sure_from: Option<Moment>,
+    sure_from: Option<Rank>,
 }
 
 pub(crate) struct Namespace<'f, 'a> {
@@ -33,6 +33,8 @@ pub(crate) struct Namespace<'f, 'a> {
     scopes: &'f Scopes<'a>,
     top: &'a Function,
     cfg: Cfg,
+    /// For each position, the earliest that an edge from there or later leads to.
+    earliest_targets: Vec<u32>,
     /// By the names of the module's body.
     bindings: Vec<Binding>,
     stars: Vec<Inst>,
@@ -74,11 +76,18 @@ impl<'f, 'a> Namespace<'f, 'a> {
                 .map(|edge| cfg.position(edge.target))
                 .fold(farthest, usize::max);
         }
+        let (mut earliest_targets, mut earliest) = (vec![0; cfg.order.len()], u32::MAX);
+        for (position, &block) in cfg.order.iter().enumerate().rev() {
+            let targets = top.edges(block).iter().map(|edge| cfg.position(edge.target) as u32);
+            earliest = targets.fold(earliest, u32::min);
+            earliest_targets[position] = earliest;
+        }
         Self {
             resolver,
             scopes,
             top,
             cfg,
+            earliest_targets,
             bindings,
             stars,
             definers: OnceCell::new(),
@@ -97,18 +106,14 @@ impl<'f, 'a> Namespace<'f, 'a> {
         self.binding(name).is_stored
     }
 
-    fn moment(&self, inst: Inst) -> Moment {
+    fn rank(&self, inst: Inst) -> Rank {
         (self.cfg.position(self.top.block_of(inst)) as u32, inst)
     }
 
     /// Whether one instruction of the module's body can have run before another.
     pub(super) fn may_precede(&self, a: Inst, b: Inst) -> bool {
-        let position = self.moment(b).0 as usize;
-        let loops_back = |&block: &Block| {
-            self.top.edges(block).iter().any(|edge| self.cfg.position(edge.target) <= position)
-        };
-        self.moment(a) < self.moment(b)
-            || self.cfg.order.iter().skip(self.moment(a).0 as usize).any(loops_back)
+        let (a, b) = (self.rank(a), self.rank(b));
+        a < b || self.earliest_targets.get(a.0 as usize).is_some_and(|&it| it <= b.0)
     }
 
     /// The versions on which a name has a value that no statement of the module gave it.
@@ -127,7 +132,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
         let binding = self.binding(name);
         binding
             .sure_from
-            .is_some_and(|from| !binding.is_deleted && at.is_none_or(|at| from < self.moment(at)))
+            .is_some_and(|from| !binding.is_deleted && at.is_none_or(|at| from < self.rank(at)))
             || self.given_on(name) == self.resolver.versions
     }
 
@@ -213,6 +218,14 @@ impl<'f, 'a> Namespace<'f, 'a> {
         self.scopes.global_writers(name).iter().copied().filter(assigns).collect()
     }
 
+    /// Whether the module assigns a name under a test of `TYPE_CHECKING`.
+    pub(crate) fn is_for_types(&self, name: &str) -> bool {
+        let mut stores = self.scopes.stores(ScopeId::TOP, name).iter();
+        self.top.find_name("TYPE_CHECKING").is_some()
+            && (self.scopes.source.is_none()
+                || stores.any(|&it| is_under_type_checking(self.scopes, ScopeId::TOP, it)))
+    }
+
     /// Whether a type checker would find a global.
     pub(crate) fn is_declared(&self, name: &str) -> bool {
         self.is_sure(name, None)
@@ -275,25 +288,41 @@ impl<'f, 'a> Namespace<'f, 'a> {
                 || self.top.all_insts().any(|it| is_load(it) && self.may_precede(it, at)))
     }
 
-    /// Whether the module's body makes use of a function before one of its instructions.
-    pub(super) fn is_used_before(&self, scope: ScopeId, at: Inst) -> bool {
+    /// Whether the module's body makes use of a function before one of its instructions, or ever.
+    pub(super) fn is_used_before(&self, scope: ScopeId, at: Option<Inst>) -> bool {
         let in_order = self.cfg.order.iter().flat_map(|&it| self.top.insts(it)).copied();
         let first = self.first_uses.get_or_init(|| first_uses(self.scopes, in_order));
-        first[scope.index()].is_some_and(|it| self.may_precede(it, at))
+        first[scope.index()].is_some_and(|it| at.is_none_or(|at| self.may_precede(it, at)))
     }
 
     /// What may have defined a name unseen, by an instruction of the module's body or else later.
     pub(crate) fn definer(&self, name: &str, at: Option<Inst>) -> Option<Note> {
+        self.definer_since(None, name, at)
+    }
+
+    /// The same, of what can run after an instruction of the module's body.
+    pub(crate) fn definer_since(
+        &self,
+        since: Option<Inst>,
+        name: &str,
+        at: Option<Inst>,
+    ) -> Option<Note> {
         let is_in_time = |scope, inst| {
             at.is_none_or(|at| {
                 if scope == ScopeId::TOP {
-                    self.may_precede(inst, at)
+                    self.may_precede(inst, at) && since.is_none_or(|it| self.may_precede(it, inst))
                 } else {
                     self.may_have_run(scope, at)
                 }
             })
         };
-        let star = self.star(name).filter(|it| is_in_time(ScopeId::TOP, it.0)).map(|(star, _)| {
+        let may_bring = |&&star: &&Inst| {
+            is_in_time(ScopeId::TOP, star)
+                && self.resolver.star_brings(self.top.operands(star)[0], name) != Answer::No
+        };
+        let first = self.star(name).map(|it| it.0);
+        let star = first.iter().flat_map(|it| [it].into_iter().chain(&self.stars)).find(may_bring);
+        let star = star.map(|&star| {
             let module = producer(self.top, self.top.operands(star)[0]).map(|it| it.0);
             let module =
                 if let Some(Op::Import(path, _)) = module { self.top.name(path) } else { "" };
@@ -312,7 +341,22 @@ impl<'f, 'a> Namespace<'f, 'a> {
 
     /// The same, for an instruction of any scope.
     pub(crate) fn excuse(&self, scope: ScopeId, inst: Inst, name: &str) -> Option<Note> {
-        self.definer(name, self.site(scope, inst))
+        self.definer(name, self.site(scope, inst)).or_else(|| self.filler_of_class(scope, inst))
+    }
+
+    /// What may have put names in a class's namespace unseen.
+    fn filler_of_class(&self, scope: ScopeId, read: Inst) -> Option<Note> {
+        let body =
+            Some(self.scopes.function(scope)).filter(|it| it.info.kind == FunctionKind::Class)?;
+        let is_reflection = |&it: &Inst| {
+            let name = body.result(it).and_then(|it| global_name(body, it));
+            it < read && matches!(name, Some("locals" | "vars" | "exec"))
+        };
+        let prepared =
+            || Some(self.scopes.function(*self.scopes.named("__prepare__").first()?).info.span);
+        let span =
+            body.all_insts().find(is_reflection).map(|it| body.span(it)).or_else(prepared)?;
+        Some(Note::new(span, "this does not define it").unproven())
     }
 
     /// The instruction of the module's body during which one of a scope runs, if it runs at once.
@@ -360,6 +404,13 @@ pub(super) fn runs_at_once(scopes: &Scopes, scope: ScopeId) -> bool {
         scopes.kind(scope),
         FunctionKind::Class | FunctionKind::Comprehension | FunctionKind::TypeParameters
     )
+}
+
+pub(super) fn is_under_type_checking(scopes: &Scopes, scope: ScopeId, inst: Inst) -> bool {
+    let function = scopes.function(scope);
+    std::iter::successors(function.statement_of(inst), |&it| function.statement(it).parent)
+        .filter_map(|it| scopes.text(function.statement(it).header))
+        .any(|header| header.contains("TYPE_CHECKING"))
 }
 
 /// Whether a module or a class declares a name with an annotation.

@@ -3,7 +3,7 @@
 //! A path to the read says what it needs of other globals, such as that `HAS_ZLIB` is true. The
 //! module's body is then searched for a path that meets those needs and leaves the name unbound.
 
-use anabranch_ir::{FunctionKind, Inst, Op};
+use anabranch_ir::{FunctionKind, Inst, Name, Op, Role};
 
 use super::definitions::{self, is_unconditional};
 use super::namespace::runs_at_once;
@@ -25,10 +25,16 @@ const SET_UPS: [&str; 7] =
 #[derive(Clone, Copy)]
 pub(super) struct Trace<'t, 's, 'f, 'a> {
     pub(super) file: &'t File<'s, 'f, 'a>,
-    pub(super) name: Option<&'t str>,
+    name: Option<&'t str>,
+    /// The definitions that have to be in force, for a read that runs during the import.
+    pub(super) passed: &'t [Waypoint],
 }
 
-impl Trace<'_, '_, '_, '_> {
+impl<'t, 's, 'f, 'a> Trace<'t, 's, 'f, 'a> {
+    pub(super) fn of(file: &'t File<'s, 'f, 'a>, name: &'t str) -> Self {
+        Self { file, name: Some(name), passed: &[] }
+    }
+
     /// The goal of getting to an instruction while the global has no value.
     pub(super) fn goal(self, scope: ScopeId, at: Inst, literals: Vec<Literal>) -> Goal {
         let context = self.file.context(scope);
@@ -71,7 +77,7 @@ impl Trace<'_, '_, '_, '_> {
             return continue_outwards(|goal| self.find(scope, goal), goal, enter);
         }
         if !is_deferred || function.info.kind != FunctionKind::Module {
-            return self.find(scope, &goal);
+            return self.find(scope, &Goal { waypoints: self.passed.to_vec(), ..goal });
         }
         let ends =
             file.context(scope).flow.cfg.order.iter().filter_map(|&it| function.terminator(it));
@@ -120,7 +126,7 @@ impl Trace<'_, '_, '_, '_> {
             _ => is_unconditional(file.scopes.function(outer), site),
         };
         let place = (!is_deferred || !is_lasting).then_some(site);
-        let key = (outer, place, self.name.map(Into::into), literals);
+        let key = (outer, place, self.name.map(Into::into), literals, self.passed.to_vec());
         let known = file.entrances.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
             let name = self.name.filter(|_| outer == ScopeId::TOP || !is_deferred);
@@ -152,7 +158,13 @@ impl Trace<'_, '_, '_, '_> {
                 call.translate(file.resolver, needs, |literals| {
                     let goal = self.goal(call.scope, call.inst, literals);
                     let found = self.outwards(call.scope, goal.clone(), false)?;
-                    let is_guarded = open.contains(&call.scope)
+                    // The other names of an import are nearly always there if this one is.
+                    let is_past_a_fellow = self
+                        .fellow_imports(call.scope)
+                        .any(|it| !it.can_reach(call.scope, call.inst));
+                    *is_public |= is_past_a_fellow;
+                    let is_guarded = is_past_a_fellow
+                        || open.contains(&call.scope)
                         || (open.len() < MAX_DEPTH
                             && self.is_guarded_by_callers(call.scope, &goal, open, is_public));
                     if is_guarded {
@@ -178,21 +190,39 @@ impl Trace<'_, '_, '_, '_> {
             .filter(|&&it| class.is_some() && scopes.class_of(it) == class && it != method);
         constructors.any(|&constructor| {
             let function = scopes.function(constructor);
-            let mut ends = function.all_insts().filter(|&it| function.op(it) == Op::Return);
-            ends.all(|end| {
-                self.outwards(constructor, self.goal(constructor, end, Vec::new()), false).is_err()
-            })
+            let ends = || function.all_insts().filter(|&it| function.op(it) == Op::Return);
+            let mut traces = [self].into_iter().chain(self.fellow_imports(constructor));
+            traces.any(|trace| !ends().any(|end| trace.can_reach(constructor, end)))
         })
+    }
+
+    pub(super) fn can_reach(self, scope: ScopeId, at: Inst) -> bool {
+        self.outwards(scope, self.goal(scope, at, Vec::new()), false).is_ok()
+    }
+
+    /// The traces of a scope's other names, whose only source is the import which brings this one.
+    fn fellow_imports(self, scope: ScopeId) -> impl Iterator<Item = Self> {
+        let (scopes, top) = (self.file.scopes, self.file.scopes.function(ScopeId::TOP));
+        let source = move |name| match *scopes.stores(ScopeId::TOP, name) {
+            [store] if top.origin(store).role == Role::Import => top.statement_of(store),
+            _ => None,
+        };
+        let own = self.name.and_then(source);
+        let function = scopes.function(scope);
+        let names = (0..function.name_count()).map(|it| function.name(Name::from_index(it)));
+        let fellows = names
+            .take_while(move |_| own.is_some())
+            .filter(move |&it| Some(it) != self.name && source(it) == own);
+        fellows.take(MAX_CALLS).map(move |it| Self { name: Some(it), ..self })
     }
 }
 
 /// Whether any path from the start of the module meets a goal.
-pub(super) fn can_run(file: &File, scope: ScopeId, goal: Goal) -> bool {
+pub(super) fn can_run(file: &File, scope: ScopeId, goal: Goal, expects_a_switch: bool) -> bool {
     // Any other proof may rest on an earlier mistake, which is mended first.
     let has_a_switch = |scope| {
         let function = file.scopes.function(scope);
-        let mut names =
-            (0..function.name_count()).map(|it| function.name(anabranch_ir::Name::from_index(it)));
+        let mut names = (0..function.name_count()).map(|it| function.name(Name::from_index(it)));
         names.any(|it| {
             it.starts_with("version")
                 || ["PY2", "PY3", "PYTHON", "PY_"]
@@ -201,6 +231,8 @@ pub(super) fn can_run(file: &File, scope: ScopeId, goal: Goal) -> bool {
                 || matches!(it, "TYPE_CHECKING" | "NameError" | "builtins")
         })
     };
-    (goal.literals.is_empty() && !file.scopes.outwards(scope).any(has_a_switch))
-        || Trace { file, name: None }.outwards(scope, goal, false).is_ok()
+    (goal.literals.is_empty()
+        && !expects_a_switch
+        && !file.scopes.outwards(scope).any(has_a_switch))
+        || Trace { file, name: None, passed: &[] }.outwards(scope, goal, false).is_ok()
 }

@@ -2,7 +2,8 @@
 
 use anabranch_ir::{FunctionKind, Inst, Op};
 
-use super::is_annotated;
+use super::namespace::{is_annotated, is_under_type_checking};
+use super::trace::{Trace, can_run};
 use crate::flow::ScopeId;
 use crate::report::{Finding, Level, Note, Rule, Versions};
 use crate::rules::file::Subject;
@@ -50,9 +51,14 @@ pub(super) fn examine(subject: &Subject, read: Inst, name: &str, is_lazy: bool) 
     let has_tests = subject.flow.cfg.order.len() > 1 || scope != ScopeId::TOP;
     let excuse =
         if is_lazy { namespace.definer(name, None) } else { namespace.excuse(scope, read, name) };
+    let is_probed =
+        || [scope, ScopeId::TOP].iter().any(|&it| probes::tries(file.scopes.function(it), name));
+    if !is_lazy && is_probed() && !Trace::of(file, name).can_reach(scope, read) {
+        return None;
+    }
     if !is_lazy && has_tests && (excuse.is_none() || is_of_another_version) {
         let goal = Goal::new(read, Condition::Reached).on_versions(failing);
-        match super::trace::can_run(file, scope, goal) {
+        match can_run(file, scope, goal, is_of_another_version) {
             true => {}
             false if is_of_another_version => return None,
             false if is_for_type_checkers(subject, read) => finding.level = Level::Warning,
@@ -66,9 +72,11 @@ pub(super) fn examine(subject: &Subject, read: Inst, name: &str, is_lazy: bool) 
         (scope != ScopeId::TOP && is_annotated(top, name))
             .then(|| Note::new(span, "no other module assigns this declared name").unproven())
     };
+    let is_of_another_host = is_of_another_version || matches!(name, "get_ipython" | "__IPYTHON__");
     let tried = || {
-        probes::is_tried(function, read)
-            .then(|| Note::new(span, "its failure is caught, perhaps on purpose").unproven())
+        (probes::is_tried(function, read)
+            || (is_of_another_host && probes::catches_all(function, read)))
+        .then(|| Note::new(span, "its failure is caught, perhaps on purpose").unproven())
     };
     // Code for both Python 2 and 3 tells them apart in more ways than can be followed.
     let for_python_2 = || {
@@ -79,7 +87,8 @@ pub(super) fn examine(subject: &Subject, read: Inst, name: &str, is_lazy: bool) 
     };
     let injected = || {
         let note = Note::new(span, "the package's own code does not put it among the globals");
-        file.resolver.is_injected(name).then(|| note.unproven())
+        (file.resolver.is_injected(name) || file.resolver.is_planted(name, std::iter::empty()))
+            .then(|| note.unproven())
     };
     excuse
         .or_else(injected)
@@ -106,16 +115,7 @@ fn is_for_type_checkers(subject: &Subject, read: Inst) -> bool {
     let places = std::iter::successors(Some((subject.scope, read)), |&(scope, _)| {
         scopes.made(scope).and_then(|(outer, it)| Some((outer, it.function?)))
     });
-    places.into_iter().any(|(scope, inst)| {
-        let function = scopes.function(scope);
-        let mut around =
-            std::iter::successors(function.statement_of(inst), |&it| function.statement(it).parent);
-        around.any(|it| {
-            scopes
-                .text(function.statement(it).header)
-                .is_some_and(|text| text.contains("TYPE_CHECKING"))
-        })
-    })
+    places.into_iter().any(|(scope, inst)| is_under_type_checking(scopes, scope, inst))
 }
 
 fn class_attribute(subject: &Subject, name: &str) -> Option<Note> {

@@ -30,7 +30,7 @@ pub(super) fn doubt_of_a_later_test(
             let first = name.trim_start_matches('_').split('_').next().unwrap_or_default();
             LOOKUPS.contains(&first) || matches!(name, "getattr" | "getenv" | "next")
         }),
-        Some((op, _)) => !matches!(op, Op::GetAttr(_) | Op::Unpack(_)),
+        Some((op, _)) => !matches!(op, Op::GetAttr(_) | Op::Unpack(_) | Op::Next),
         None => path.is_some_and(|path| {
             let parameter =
                 flow.accesses.variable(path.root).and_then(|it| function.variable(it).parameter);
@@ -95,8 +95,11 @@ pub(super) fn other_code_may_take_it(
     {
         return is_made(variable).then_some("the left operand does not take `None`");
     }
-    let holder = flow.accesses.variable(path.filter(|it| !it.attributes.is_empty())?.root)?;
-    let objects = file.resolver.objects(scope, *producer(function, value)?.1.first()?);
+    let (Op::GetAttr(name), &[owner]) = producer(function, value)? else { return None };
+    let (holder, objects) =
+        (flow.accesses.variable(path?.root), file.resolver.objects(scope, owner));
     let is_known = objects.iter().all(|it| matches!(it, Object::Instance { .. }));
-    (is_made(holder) && !is_known).then_some("the attribute keeps the `None` that it is given")
+    let has_setter = objects.iter().any(|it| file.resolver.intercepts(it, function.name(name)));
+    (has_setter || (holder.is_some_and(is_made) && !is_known))
+        .then_some("the attribute keeps the `None` that it is given")
 }

@@ -9,8 +9,8 @@ use super::callers;
 use super::file::Subject;
 use super::unbound::blame_once;
 use crate::flow::nullness::{Event, Kind, Nullness, Origin, for_each_dereference};
-use crate::flow::patterns::{producer, spelled_name};
-use crate::flow::{AccessPath, Catchers};
+use crate::flow::patterns::{global_name, producer, spelled_name};
+use crate::flow::{AccessPath, Catchers, ScopeId};
 use crate::report::{Finding, Level, Note, Rule};
 use crate::search::{Condition, Goal, Waypoint, Witness};
 use crate::summaries::{Answer, Object};
@@ -23,7 +23,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let nullness = Nullness::new(file.scopes, scope, flow, |call| {
         file.resolver.gives_only_none(scope, call) != Answer::No
     });
-    for &(inst, value) in nullness.direct.iter().filter(|it| !is_expected(subject, it.0)) {
+    for &(inst, value) in nullness.direct.iter().filter(|it| !is_passed_over(subject, it.0)) {
         let witness = file.find(scope, &Goal::new(inst, Condition::Reached)).ok();
         let level = level_of_result(subject, function.defining_inst(value).unwrap_or(inst));
         findings.extend(witness.map(|it| finding(subject, inst, value, level, true).shown_by(it)));
@@ -37,7 +37,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             else {
                 continue;
             };
-            if (event.may_be_none || test.is_some()) && !is_expected(subject, event.inst) {
+            if (event.may_be_none || test.is_some()) && !is_passed_over(subject, event.inst) {
                 findings.extend(examine(subject, (events, index), (value, path), test));
             }
         }
@@ -67,6 +67,22 @@ fn examine(
     let found = found.or_else(|| {
         sources.next().and_then(|_| Some((find(&plain)?, plain.clone(), Kind::Disturb)))
     });
+    let source = found.as_ref().and_then(|it| it.1.waypoints.first()).map(|it| it.inst);
+    let reassigner = || {
+        let global = path.filter(|it| subject.flow.accesses.variable(it.root).is_none())?;
+        let name = subject.flow.accesses.name(function, global.root);
+        let since = source.filter(|_| scope == ScopeId::TOP)?;
+        let imported =
+            || Note::new(function.span(at), "its submodule has not been imported").unproven();
+        file.namespace
+            .definer_since(Some(since), name, Some(at))
+            .or_else(|| file.namespace.is_submodule(name).then(imported))
+    };
+    if let Some(excuse) = reassigner() {
+        let mut finding = finding(subject, at, value, Level::Hint, false).shown_by(found?.0);
+        finding.doubt(excuse);
+        return Some(finding);
+    }
     let is_always = |kind| {
         kind != Kind::Write(Origin::Default)
             && file.refutes(scope, &Goal::new(at, Condition::IsNone(value, false)))
@@ -234,13 +250,18 @@ fn level_of_result(subject: &Subject, call: Inst) -> Level {
     }
 }
 
-/// Whether a clause or a manager around a use is there for its failure.
-fn is_expected(subject: &Subject, inst: Inst) -> bool {
+/// Whether a clause or a manager around a use is there for its failure, or the file has a `len` of
+/// its own.
+fn is_passed_over(subject: &Subject, inst: Inst) -> bool {
     let (function, block) = (subject.function, subject.function.block_of(inst));
-    function.handler(block).is_some()
-        && Catchers::of(function, block)
-            .names(function)
-            .any(|it| matches!(it, "AttributeError" | "TypeError"))
+    let is_own_len = matches!(function.op(inst), Op::Call(_))
+        && global_name(function, function.operands(inst)[0]) == Some("len")
+        && subject.file.namespace.is_stored("len");
+    is_own_len
+        || (function.handler(block).is_some()
+            && Catchers::of(function, block)
+                .names(function)
+                .any(|it| matches!(it, "AttributeError" | "TypeError")))
 }
 
 fn finding(subject: &Subject, inst: Inst, value: Value, level: Level, is_always: bool) -> Finding {

@@ -53,6 +53,7 @@ impl Machine<'_, '_, '_> {
         let known = match (self.terms.head(view), self.terms.arguments(view)) {
             _ if self.terms.kind(view).is_true() => Some(true),
             (Head::Const(constant), _) => Some(constant.is_true()),
+            (Head::Concrete(..), _) => Some(true),
             (Head::Sequence | Head::Members, items) => Some(!items.is_empty()),
             (Head::Length, &[measured]) => return self.truth(measured),
             (Head::Offset(_) | Head::Occurrences, _) => {

@@ -65,6 +65,10 @@ impl Machine<'_, '_, '_> {
 
     fn arithmetic(&mut self, op: Op, operator: BinaryOp, a: Term, b: Term) -> Option<(Term, bool)> {
         let are_ints = self.is_int(a) && self.is_int(b);
+        // The first round of `if index % size == 0`.
+        if operator == BinaryOp::Modulo && self.terms.as_int(a) == Some(0) && self.is_likely() {
+            return Some((a, true));
+        }
         let exact = self
             .terms
             .as_int(a)

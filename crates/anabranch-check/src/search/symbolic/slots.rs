@@ -71,7 +71,11 @@ impl Machine<'_, '_, '_> {
 
     fn write(&mut self, slot: Slot) {
         let is_plain = !matches!(self.function.op(self.inst), Op::Restore(_) | Op::SetCell(_));
-        let is_only = || self.context.aliases().writes(slot).len() == 1;
+        let is_only = || {
+            let (scopes, name) = (&self.context.resolver.scopes, self.context.slot_name(slot));
+            self.context.aliases().writes(slot).len() == 1
+                && scopes.stores(ScopeId::TOP, name).len() <= 1
+        };
         let is_definition =
             matches!(self.function.origin(self.inst).role, Role::Import | Role::Definition);
         let term = if !is_plain || !self.task.slice.understands(self.inst) {

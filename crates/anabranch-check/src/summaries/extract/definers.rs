@@ -8,7 +8,8 @@ use crate::flow::patterns::{
 use crate::flow::{ScopeId, Scopes};
 
 /// A function that mentions none of these has no definer.
-const MARKS: [&str; 9] = [
+const MARKS: [&str; 10] = [
+    "gettext",
     "globals",
     "vars",
     "locals",
@@ -71,11 +72,14 @@ impl<'a> Finder<'_, 'a> {
 
     fn handle(&self, value: Value, depth: u32) -> Option<Handle> {
         let (function, is_top) = (self.function, self.scope == ScopeId::TOP);
-        let inner = |value| self.handle(value, depth + 1).filter(|_| depth < MAX_DEPTH);
+        let inner = |value| (depth < MAX_DEPTH).then(|| self.handle(value, depth + 1)).flatten();
         let stored =
             |stores: &[Inst]| stores.iter().take(4).find_map(|&it| inner(function.operands(it)[0]));
         let definitions = || self.scopes.definitions(self.scope);
-        match producer(function, value).filter(|_| depth <= MAX_DEPTH)? {
+        let Some(made) = producer(function, value) else {
+            return definitions().of_parameter(value).iter().take(4).find_map(|&it| inner(it));
+        };
+        match made {
             (Op::Call(_), &[callee]) => {
                 let names: &[_] =
                     if is_top { &["globals", "vars", "locals"] } else { &["globals"] };
@@ -135,6 +139,12 @@ impl<'a> Finder<'_, 'a> {
                 if function.variable(variable).storage != anabranch_ir::Storage::Local =>
             {
                 self.handle(value, 0).into_iter().for_each(|_| self.add(inst, None));
+            }
+            // Spread arguments and defaults are displays too.
+            (Op::Tuple | Op::List | Op::ListAppend | Op::Dict | Op::Return | Op::Yield, _)
+                if operands.iter().any(|&it| is(it, Handle::Dict)) =>
+            {
+                self.add(inst, None)
             }
             (Op::SetAttr(name), _) if function.name(name) == "__builtins__" => {}
             (Op::SetAttr(_) | Op::InPlace(_), [.., value] | [value, ..])
@@ -196,6 +206,10 @@ impl<'a> Finder<'_, 'a> {
         if runs_here || matches!(spelled_name(function, callee), Some("global_enum" | "_convert_"))
         {
             self.add(call, None);
+        } else if spelled_name(function, callee) == Some("install")
+            && function.find_name("gettext").is_some()
+        {
+            self.add(call, Some("_"));
         } else if first == Some(Handle::Module) && self.is_builtin(callee, &["setattr"]) {
             self.add(call, second);
         } else if !only_reads(function, call) && function.op(call) != Op::CallSpread {

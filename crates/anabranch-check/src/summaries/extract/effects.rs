@@ -65,7 +65,8 @@ fn is_on_a_number(function: &Function, inst: Inst) -> bool {
 }
 
 pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
-    let [mut assigned, mut shared, mut resized] = [(); 3].map(|()| FxHashSet::<&str>::default());
+    let [mut assigned, mut hidden, mut shared, mut resized] =
+        [(); 4].map(|()| FxHashSet::<&str>::default());
     for scope in scopes.ids() {
         let function = scopes.function(scope);
         let holder = |value: Value| match producer(function, value)?.0 {
@@ -84,6 +85,9 @@ pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
             match op {
                 Op::SetAttr(name) | Op::DeleteAttr(name) if !is_new_object(operands[0]) => {
                     assigned.insert(function.name(name));
+                }
+                Op::SetAttr(name) if function.constant_of(operands[1]).is_none() => {
+                    hidden.insert(function.name(name));
                 }
                 Op::SetItem | Op::DeleteItem | Op::InPlace(_) => {
                     resized.extend(holder(operands[0]))
@@ -121,6 +125,7 @@ pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
             .collect(),
         shared_globals: owned(shared),
         assigned_attributes: owned(assigned),
+        hidden_methods: owned(hidden),
         resized: owned(resized),
         defines_any_name: definers.iter().any(|it: &Definer| it.name.is_none()),
     }

@@ -111,14 +111,13 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
     }
     let stars = definitions.star_imports.iter().map(|&star| function.operands(star)[0]);
     head.star_imports = stars.map(|module| Reader::new(scopes, scope).value(module)).collect();
-    // `__all__.append(…)` and the like.
-    let extends = |inst| {
-        method_call(function, inst)
-            .is_some_and(|(it, _)| global_name(function, it) == Some("__all__"))
+    // `__all__.append(…)` and the like, as in a decorator that exports.
+    let extends = |function: &Function| {
+        let mut calls = function.all_insts().filter_map(|it| method_call(function, it));
+        function.find_name("__all__").is_some()
+            && calls.any(|it| global_name(function, it.0) == Some("__all__"))
     };
-    if let Some(exports) =
-        head.names.get_mut("__all__").filter(|_| function.all_insts().any(extends))
-    {
+    if let Some(exports) = head.names.get_mut("__all__").filter(|_| function.walk().any(extends)) {
         *exports = Expr::Unknown;
     }
 }

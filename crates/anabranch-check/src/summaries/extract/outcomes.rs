@@ -46,7 +46,9 @@ fn from(scopes: &Scopes, scope: ScopeId, root: Block) -> Vec<Outcome> {
         let last = function.terminator(block).filter(|&it| function.op(it) == Op::Return)?;
         stop_in(function, block).is_none().then(|| function.operands(last)[0])
     };
-    let mut walker = Walker { scopes, scope, function, shape: None, exits: Vec::new(), spare: 0 };
+    let (exits, keeps_every_call) = (Vec::new(), root != Block::ENTRY);
+    let mut walker =
+        Walker { scopes, scope, function, shape: None, exits, spare: 0, keeps_every_call };
     if function.edges(root).is_empty() {
         let mut outcome = result_of(root).map(|result| walker.start(result));
         outcome.iter_mut().for_each(|outcome| walker.add_calls(root, true, outcome));
@@ -98,6 +100,9 @@ struct Walker<'w, 'a> {
     exits: Vec<u32>,
     /// How many more outcomes there may be.
     spare: usize,
+    /// After a manager's handler comes the code for when nothing was raised, so a call that never
+    /// returns need not be the latest.
+    keeps_every_call: bool,
 }
 
 impl Walker<'_, '_> {
@@ -131,7 +136,7 @@ impl Walker<'_, '_> {
             let expr = self.read(self.function.result(call).expect("a call has a result"));
             let is_given_a_parameter = matches!(&expr, Expr::Call(call)
                 if call.arguments.iter().any(|it| matches!(it, Expr::Parameter(_))));
-            if outcome.calls.is_empty() || is_given_a_parameter {
+            if outcome.calls.is_empty() || is_given_a_parameter || self.keeps_every_call {
                 outcome.calls.push(expr);
             }
         }

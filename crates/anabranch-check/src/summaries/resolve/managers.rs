@@ -101,8 +101,11 @@ impl Query<'_, '_> {
                 {
                     return UNKNOWN;
                 }
-                let possible: Vec<_> =
-                    behaviour.recoveries.iter().filter(|it| self.is_possible(it, &frame)).collect();
+                let possible: Vec<_> = behaviour
+                    .recoveries
+                    .iter()
+                    .filter(|it| self.gets_past(it, it.calls.len(), &frame))
+                    .collect();
                 let verdicts = possible.into_iter().map(|recovery| {
                     let inner = recovery.swallowers.iter().map(|it| self.swallows(it, &frame));
                     inner.min().unwrap_or((Answer::Yes, false))

@@ -1,18 +1,13 @@
 //! Attributes of classes and of their instances.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use anabranch_ir::{Constant, FunctionKind};
+use anabranch_ir::Constant;
 
 use super::{Answer, Query, Resolver, one, unknown};
 use crate::flow::ScopeId;
-use crate::summaries::model::is_constructor;
 use crate::summaries::object::{Callable, Frame, ModuleRef, Wrapping};
 use crate::summaries::{Call, Container, Def, Expr, Object, Objects, Trait, VersionPart, Word};
-
-/// A method whose name more files define than this is taken to be overridden.
-const MAX_RIVAL_FILES: usize = 24;
 
 impl Resolver<'_> {
     pub(crate) fn is_subclass(&self, class: Def, base: Def) -> Answer {
@@ -80,6 +75,17 @@ impl Resolver<'_> {
             self.head(class).names.get(name).is_some_and(|it| !matches!(it, Expr::Declared(_)))
         };
         !objects.is_empty() && objects.iter().all(|it| as_class(it).is_some_and(has_it))
+    }
+
+    /// Whether an object's class has code that runs when one of its attributes is assigned.
+    pub(crate) fn intercepts(&self, object: &Object, name: &str) -> bool {
+        let &Object::Instance { class, .. } = object else { return false };
+        self.query().lineage(class).iter().filter_map(as_class).any(|class| {
+            let names = &self.head(class).names;
+            names.contains_key("__setattr__")
+                || names.contains_key("__getattribute__")
+                || names.get(name).is_some_and(|it| it.any(&mut |it| matches!(it, Expr::Call(_))))
+        })
     }
 
     /// Whether a class is an exception whose constructor takes any positional arguments.
@@ -344,81 +350,6 @@ impl Query<'_, '_> {
         let is_closed =
             (1..=super::MAX_OBJECTS).contains(&members.len()) && !(0..members.len()).any(is_alias);
         is_closed.then(|| members.iter().map(|it| Object::Member(class, it.0.clone())).collect())
-    }
-
-    /// Whether a call can run other code than the frame's, as far as its package shows.
-    pub(super) fn may_be_replaced(&mut self, frame: &Arc<Frame>) -> bool {
-        let (resolver, head) = (self.resolver, self.resolver.head(frame.def));
-        let (Some(Object::Instance { class, .. }), name) = (&frame.receiver, head.name()) else {
-            return false;
-        };
-        if is_constructor(name) {
-            return false;
-        }
-        let own = ModuleRef::Project(resolver.module);
-        let is_assigned =
-            |module| resolver.has_fact(module, |it| it.assigned_attributes.contains(name));
-        if is_assigned(own) || is_assigned(frame.def.module) {
-            return true;
-        }
-        if !frame.is_virtual() || name.starts_with("__") && !name.ends_with("__") {
-            return false;
-        }
-        // The library's classes are derived from in many ways, so only this file's count.
-        let files = match frame.def.module {
-            ModuleRef::Library(_) => Vec::new(),
-            ModuleRef::Project(_) if head.is(Trait::Placeholder) => return true,
-            ModuleRef::Project(_) => {
-                resolver.project.overriders(resolver.module, resolver.head(*class).name(), name)
-            }
-        };
-        let mut modules: Vec<_> = files.into_iter().map(ModuleRef::Project).collect();
-        modules.extend(
-            [own, frame.def.module]
-                .into_iter()
-                .filter(|it| !modules.contains(it))
-                .collect::<Vec<_>>(),
-        );
-        modules.len() > MAX_RIVAL_FILES
-            || modules
-                .into_iter()
-                .flat_map(|module| self.methods_named(module, name))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .any(|(owner, method)| {
-                    method != frame.def
-                        && owner != *class
-                        && self.resolver.query().is_subclass(owner, *class) != Answer::No
-                        && !self.is_as_final(frame.def, method)
-                })
-    }
-
-    /// Whether neither of two methods ever returns, so that it does not matter which one runs.
-    fn is_as_final(&mut self, method: Def, rival: Def) -> bool {
-        [method, rival]
-            .into_iter()
-            .all(|def| !self.step(true, |this| this.can_return(&Frame::of(def))))
-    }
-
-    /// The methods of this name in a module, each after its class.
-    fn methods_named(&self, module: ModuleRef, name: &str) -> Vec<(Def, Def)> {
-        let (resolver, def) = (self.resolver, |scope| Def { module, scope });
-        if resolver.is_own(module) {
-            let methods = resolver.scopes.named(name).iter();
-            return methods
-                .filter_map(|&it| Some((def(resolver.scopes.class_of(it)?), def(it))))
-                .collect();
-        }
-        let summary = resolver.summary(module).filter(|_| !matches!(module, ModuleRef::Library(_)));
-        let heads = summary.iter().flat_map(|summary| (0..).zip(&summary.scopes));
-        let methods = heads.filter_map(|(index, parts)| {
-            let head = parts
-                .head
-                .get()
-                .filter(|it| it.kind == FunctionKind::Function && it.name() == name)?;
-            Some((def(head.class?), def(ScopeId(index))))
-        });
-        methods.collect()
     }
 }
 

@@ -42,7 +42,10 @@ impl Query<'_, '_> {
         let (fuel, cuts) = (self.fuel, self.cuts);
         let deepest = std::mem::replace(&mut self.deepest, self.depth);
         self.nesting += 1;
+        // What is kept has to hold at any time.
+        let moment = self.moment.take();
         let answer = work(self);
+        self.moment = moment;
         self.nesting -= 1;
         if self.cuts == cuts {
             let (fuel, depth) = (fuel - self.fuel, self.deepest - self.depth);

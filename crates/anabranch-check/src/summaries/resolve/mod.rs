@@ -6,11 +6,13 @@
 mod calls;
 mod changes;
 mod domains;
+mod earlier;
 mod fold;
 mod managers;
 mod members;
 mod memo;
 mod names;
+mod overrides;
 mod procedures;
 mod returning;
 mod types;
@@ -25,6 +27,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 pub(crate) use self::changes::{Changes, Target};
+pub(crate) use self::earlier::Moment;
 use self::memo::Memo;
 pub(crate) use self::returning::Way;
 pub(crate) use self::versions::compare_version;
@@ -78,6 +81,8 @@ struct Query<'q, 'a> {
     nesting: u32,
     /// The names being looked up, each with the nesting at its start.
     open: Vec<((ModuleRef, Word), u32)>,
+    /// Without one, the checked module has been imported.
+    moment: Option<Moment<'q>>,
 }
 
 fn one(object: Object) -> Objects {
@@ -128,6 +133,7 @@ impl<'a> Resolver<'a> {
             cuts: 0,
             nesting: 0,
             open: Vec::new(),
+            moment: None,
         }
     }
 

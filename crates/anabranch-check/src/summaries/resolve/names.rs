@@ -59,11 +59,11 @@ impl Resolver<'_> {
         })
     }
 
-    /// Whether another file of the package stores under a special name as a key, as a loader of
-    /// plug-ins does with their globals.
+    /// Whether another file of the package has a name as a key, as a loader of plug-ins does with
+    /// their globals. The package is read only for a special name, or one that every import needs.
     pub(crate) fn is_injected(&self, name: &str) -> bool {
         let files = || self.project.files_with(Mention::Key(name), Extent::Package(self.module));
-        name.starts_with("__")
+        (name.starts_with("__") || self.scopes.function(ScopeId::TOP).find_name(name).is_some())
             && self.is_in_project()
             && files().into_iter().any(|it| it != self.module)
     }
@@ -158,6 +158,11 @@ impl Query<'_, '_> {
 
     /// The value of a name that a module binds, or else whether it may bind it all the same.
     fn bound_name(&mut self, module: ModuleRef, name: &Word) -> Result<Objects, Answer> {
+        if let Some(moment) = self.moment.filter(|_| self.resolver.is_own(module))
+            && !self.resolver.scopes.stores(ScopeId::TOP, name).is_empty()
+        {
+            return self.earlier_value(moment, name);
+        }
         let key = (module, name.clone());
         if let Some(&(_, nesting)) = self.open.iter().find(|it| it.0 == key) {
             // A name that refers straight to itself, as `from . import x` does, is no circle.
@@ -206,7 +211,12 @@ impl Query<'_, '_> {
     }
 
     /// Allows for what the module's functions do to one of its names.
-    fn as_later_seen(&self, module: ModuleRef, name: &Word, mut objects: Objects) -> Objects {
+    pub(super) fn as_later_seen(
+        &self,
+        module: ModuleRef,
+        name: &Word,
+        mut objects: Objects,
+    ) -> Objects {
         let resolver = self.resolver;
         let is_assigned = match resolver.is_own(module) {
             true => !resolver.scopes.global_writers(name).is_empty(),

@@ -139,12 +139,23 @@ impl Query<'_, '_> {
 
     /// Only the latest call is looked into: nobody writes code after one that never returns.
     pub(super) fn is_possible(&mut self, outcome: &Outcome, frame: &Arc<Frame>) -> bool {
+        self.gets_past(outcome, 1, frame)
+    }
+
+    /// Whether this many of an outcome's calls can return, and its managers can swallow.
+    pub(super) fn gets_past(
+        &mut self,
+        outcome: &Outcome,
+        calls: usize,
+        frame: &Arc<Frame>,
+    ) -> bool {
         let swallows = |this: &mut Self, manager| this.swallows(manager, frame).0 != Answer::No;
         outcome
             .calls
-            .first()
-            .and_then(as_call)
-            .is_none_or(|(call, is_awaited)| self.returns(call, is_awaited, frame) != Answer::No)
+            .iter()
+            .take(calls)
+            .filter_map(as_call)
+            .all(|(call, is_awaited)| self.returns(call, is_awaited, frame) != Answer::No)
             && outcome.swallowers.iter().all(|manager| swallows(self, manager))
     }
 
