@@ -60,20 +60,21 @@ impl Lifetimes {
         let flows = Flows::new(function, order);
         let contents = Contents::new(function, &flows);
         let owns = contents.owning_values(&flows);
-        let liveness = Liveness::new(function, order, &flows, markers, &owns);
+        let numbering = Numbering::new(function, order);
+        let liveness = Liveness::new(function, order, &flows, &numbering, markers, &owns);
         let mut finder = Finder {
             function,
-            numbering: Numbering::of(function),
+            numbering: &numbering,
             liveness: &liveness,
             contents: &contents,
-            last_seen: vec![None; function.variable_count() + function.value_count()],
+            last_seen: vec![None; numbering.size()],
             candidates: Vec::new(),
             deaths: Vec::new(),
             idle_clears: Vec::new(),
         };
         let mut blocks = vec![BlockFacts::default(); function.block_count()];
         order.iter().for_each(|&block| blocks[block.index()] = finder.examine(block));
-        let Finder { numbering, deaths, idle_clears, .. } = finder;
+        let Finder { deaths, idle_clears, .. } = finder;
         let needed = liveness.needed;
         Self { numbering, needed, owns, idle_clears, blocks, deaths }
     }
@@ -102,7 +103,7 @@ impl Lifetimes {
 
 struct Finder<'a> {
     function: &'a Function,
-    numbering: Numbering,
+    numbering: &'a Numbering,
     liveness: &'a Liveness<'a>,
     contents: &'a Contents<'a>,
     /// For each holder, the block whose backward walk met it last, and whether it was live there.

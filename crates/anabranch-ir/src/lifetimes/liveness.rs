@@ -3,9 +3,10 @@
 //! It differs from the `live` analysis in what a use is: markers need not count, and an argument
 //! counts only if its parameter is used in the end.
 
+use super::numbering::home;
 use super::{Holder, Numbering};
 use crate::analysis::BitSet;
-use crate::function::{Definition, Edge, Function};
+use crate::function::{Edge, Function};
 use crate::ids::{Block, Inst, Value};
 use crate::origin::Role;
 use crate::ownership::Flows;
@@ -21,6 +22,7 @@ pub(crate) enum Markers {
 
 pub(crate) struct Liveness<'a> {
     function: &'a Function,
+    pub(super) numbering: &'a Numbering,
     markers: Markers,
     /// For each value, whether the sets have it.
     followed: &'a [bool],
@@ -28,6 +30,8 @@ pub(crate) struct Liveness<'a> {
     pub(super) needed: Vec<bool>,
     /// For each block, what is live on entry, its own parameters aside.
     entries: Vec<BitSet>,
+    /// For each block, what is live on entry to any of its successors.
+    exits: Vec<BitSet>,
 }
 
 impl<'a> Liveness<'a> {
@@ -36,12 +40,13 @@ impl<'a> Liveness<'a> {
         function: &'a Function,
         order: &[Block],
         flows: &Flows,
+        numbering: &'a Numbering,
         markers: Markers,
         followed: &'a [bool],
     ) -> Self {
         let needed = vec![false; function.value_count()];
         let entries = vec![BitSet::new(); function.block_count()];
-        let mut liveness = Self { function, markers, followed, needed, entries };
+        let mut liveness = Self { function, numbering, markers, followed, needed, exits: entries.clone(), entries };
         liveness.find_needed(order, flows);
         liveness.solve(order);
         liveness
@@ -54,9 +59,9 @@ impl<'a> Liveness<'a> {
 
     /// What is live after the instruction that ends a block.
     pub(super) fn on_exit(&self, block: Block) -> BitSet {
-        let mut live = self.in_successors(block);
+        let mut live = self.exits[block.index()].clone();
         let passed = self.function.edges(block).iter().flat_map(|edge| self.passed(edge));
-        live.unite(&Numbering::of(self.function).set(passed));
+        live.unite(&self.numbering.set(passed));
         live
     }
 
@@ -151,6 +156,7 @@ impl<'a> Liveness<'a> {
                 now += 1;
                 visited[block.index()] = now;
                 let mut entry = self.in_successors(block);
+                self.exits[block.index()] = entry.clone();
                 entry.subtract(written);
                 entry.unite(used);
                 if entry != self.entries[block.index()] {
@@ -167,19 +173,17 @@ impl<'a> Liveness<'a> {
     /// What a block uses before writing it, and what it writes.
     fn summarize(&self, block: Block, written_in: &mut [Option<Block>]) -> (BitSet, BitSet) {
         let function = self.function;
-        let numbering = Numbering::of(function);
+        let numbering = self.numbering;
         let is_exposed = |holder: &Holder, written_in: &[Option<Block>]| match *holder {
             Holder::Variable(variable) => written_in[variable.index()] != Some(block),
-            Holder::Value(value) => match function.definition(value) {
-                Definition::Parameter(home) => home != block,
-                Definition::Result(inst) => function.block_of(inst) != block,
-            },
+            Holder::Value(value) => home(function, value) != block,
         };
-        let (mut used, mut written) = (BitSet::new(), numbering.set(self.received(block)));
+        let outlasts = |&holder: &Holder| numbering.outlasts_its_block(holder);
+        let (mut used, mut written) = (BitSet::new(), numbering.set(self.received(block).filter(outlasts)));
         for &inst in function.insts(block) {
             let exposed = self.uses(inst).filter(|holder| is_exposed(holder, written_in));
             used.extend(exposed.map(|holder| numbering.number(holder)));
-            for holder in self.writes(inst) {
+            for holder in self.writes(inst).filter(outlasts) {
                 written.insert(numbering.number(holder));
                 if let Holder::Variable(variable) = holder {
                     written_in[variable.index()] = Some(block);

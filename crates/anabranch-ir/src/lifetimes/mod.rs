@@ -31,13 +31,13 @@
 mod contents;
 mod deaths;
 mod liveness;
+mod numbering;
 mod suspensions;
 
-use crate::analysis::BitSet;
-use crate::function::Function;
 use crate::ids::{Value, Variable};
 pub use deaths::{Death, Lifetimes};
 pub(crate) use liveness::{Liveness, Markers};
+pub(crate) use numbering::Numbering;
 pub use suspensions::{Suspension, Suspensions};
 
 /// Something that can hold an object.
@@ -55,35 +55,5 @@ impl Holder {
             Self::Value(value) => Some(value),
             Self::Variable(_) => None,
         }
-    }
-}
-
-/// Numbers holders for sets: first the variables, by their own index, and then the values.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Numbering {
-    variables: usize,
-}
-
-impl Numbering {
-    pub(crate) fn of(function: &Function) -> Self {
-        Self { variables: function.variable_count() }
-    }
-
-    fn number(self, holder: Holder) -> usize {
-        match holder {
-            Holder::Variable(variable) => variable.index(),
-            Holder::Value(value) => self.variables + value.index(),
-        }
-    }
-
-    pub(crate) fn set(self, holders: impl Iterator<Item = Holder>) -> BitSet {
-        holders.map(|holder| self.number(holder)).collect()
-    }
-
-    pub(crate) fn holders(self, set: &BitSet) -> impl Iterator<Item = Holder> + '_ {
-        set.iter().map(move |number| match number.checked_sub(self.variables) {
-            Some(index) => Holder::Value(Value::from_index(index)),
-            None => Holder::Variable(Variable::from_index(number)),
-        })
     }
 }

@@ -37,14 +37,15 @@ impl Suspensions {
         let order = function.reverse_postorder();
         let mut insts = order.iter().flat_map(|&block| function.insts(block));
         let can_suspend = insts.any(|&inst| suspends(function, inst));
-        let mut points = if can_suspend { find_points(function, &order) } else { Vec::new() };
+        let numbering = Numbering::new(function, &order);
+        let mut points = if can_suspend { find_points(function, &order, &numbering) } else { Vec::new() };
         points.sort_by_key(|point| (function.span(point.inst), point.inst));
         let mut state = BitSet::new();
         for point in &points {
             state.unite(&point.saved);
             state.unite(&point.released);
         }
-        Self { numbering: Numbering::of(function), points, state }
+        Self { numbering, points, state }
     }
 
     /// The points, in the order of the source. Each copy of a `finally` body has its own.
@@ -94,7 +95,7 @@ fn suspends(function: &Function, inst: Inst) -> bool {
     function.op(inst).properties().suspends()
 }
 
-fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
+fn find_points(function: &Function, order: &[Block], numbering: &Numbering) -> Vec<Point> {
     let flows = Flows::new(function, order);
     let contents = Contents::new(function, &flows);
     // A constant is made again, but which one a parameter was passed has to be remembered.
@@ -102,10 +103,10 @@ fn find_points(function: &Function, order: &[Block]) -> Vec<Point> {
     for (index, varies) in varies.iter_mut().enumerate() {
         *varies &= function.constant_of(Value::from_index(index)).is_none();
     }
-    let needed = Liveness::new(function, order, &flows, Markers::Ignore, &varies);
+    let needed = Liveness::new(function, order, &flows, numbering, Markers::Ignore, &varies);
     let owns = contents.owning_values(&flows);
     let markers = if function.info.released { Markers::Count } else { Markers::Ignore };
-    let held = Liveness::new(function, order, &flows, markers, &owns);
+    let held = Liveness::new(function, order, &flows, numbering, markers, &owns);
     let of_frame = function.variables().filter(|&variable| !function.is_private(variable));
     let of_frame: BitSet = of_frame.map(Variable::index).collect();
 
@@ -141,7 +142,7 @@ fn live_across(
     block: Block,
     with_operands: bool,
 ) -> impl Iterator<Item = BitSet> + use<> {
-    let numbering = Numbering::of(function);
+    let numbering = liveness.numbering;
     let mut live = liveness.on_exit(block);
     let mut across = Vec::new();
     for &inst in function.insts(block).iter().rev() {

@@ -73,11 +73,12 @@ fn hold_in_endless_loops(
     }
     let flows = Flows::new(function, order);
     let owns = function.owning_values(&flows);
-    let liveness = Liveness::new(function, order, &flows, Markers::Count, &owns);
+    let numbering = Numbering::new(function, order);
+    let liveness = Liveness::new(function, order, &flows, &numbering, Markers::Count, &owns);
     let held_at = |block| {
         let mut held = Vec::new();
         for edge in facts.closed_edges(function, block) {
-            let live = Numbering::of(function).holders(liveness.on_entry(edge.target));
+            let live = numbering.holders(liveness.on_entry(edge.target));
             held.extend(live.filter_map(Holder::value));
             held.extend(function.arguments(edge));
         }
