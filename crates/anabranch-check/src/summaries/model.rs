@@ -38,6 +38,8 @@ pub(crate) struct Head {
     /// The namespace of a module or a class, or the variables that a function's closures see.
     pub(super) names: FxHashMap<Word, Expr>,
     pub(super) star_imports: Vec<Expr>,
+    /// For a function or a class that some of those come after, the first of them.
+    pub(super) later_stars: FxHashMap<Word, usize>,
     /// These, the decorators and the defaults are expressions of the parent.
     pub(super) bases: Vec<Expr>,
     pub(super) decorators: Vec<Expr>,

@@ -46,7 +46,15 @@ impl<'a> Liveness<'a> {
     ) -> Self {
         let needed = vec![false; function.value_count()];
         let entries = vec![BitSet::new(); function.block_count()];
-        let mut liveness = Self { function, numbering, markers, followed, needed, exits: entries.clone(), entries };
+        let mut liveness = Self {
+            function,
+            numbering,
+            markers,
+            followed,
+            needed,
+            exits: entries.clone(),
+            entries,
+        };
         liveness.find_needed(order, flows);
         liveness.solve(order);
         liveness
@@ -179,7 +187,8 @@ impl<'a> Liveness<'a> {
             Holder::Value(value) => home(function, value) != block,
         };
         let outlasts = |&holder: &Holder| numbering.outlasts_its_block(holder);
-        let (mut used, mut written) = (BitSet::new(), numbering.set(self.received(block).filter(outlasts)));
+        let (mut used, mut written) =
+            (BitSet::new(), numbering.set(self.received(block).filter(outlasts)));
         for &inst in function.insts(block) {
             let exposed = self.uses(inst).filter(|holder| is_exposed(holder, written_in));
             used.extend(exposed.map(|holder| numbering.number(holder)));

@@ -38,7 +38,8 @@ impl Suspensions {
         let mut insts = order.iter().flat_map(|&block| function.insts(block));
         let can_suspend = insts.any(|&inst| suspends(function, inst));
         let numbering = Numbering::new(function, &order);
-        let mut points = if can_suspend { find_points(function, &order, &numbering) } else { Vec::new() };
+        let mut points =
+            if can_suspend { find_points(function, &order, &numbering) } else { Vec::new() };
         points.sort_by_key(|point| (function.span(point.inst), point.inst));
         let mut state = BitSet::new();
         for point in &points {

@@ -92,7 +92,13 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
     for name in (0..function.name_count()).map(anabranch_ir::Name::from_index) {
         let is_written = |&store: &_| function.origin(store).role != Role::Implicit;
         let stores = definitions.of_name(name).iter().copied().filter(is_written);
-        if stores.clone().next().is_some() {
+        if let Some(last) = stores.clone().next_back() {
+            let star = definitions.star_imports.partition_point(|&it| it < last);
+            if star < definitions.star_imports.len()
+                && function.origin(last).role == Role::Definition
+            {
+                head.later_stars.insert(scopes.word(function.name(name)), star);
+            }
             let value = Reader::new(scopes, scope).stored(stores, None);
             head.names.insert(scopes.word(function.name(name)), value);
         }

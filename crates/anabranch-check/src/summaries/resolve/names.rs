@@ -195,6 +195,15 @@ impl Query<'_, '_> {
         self.open.push(((module, name.clone()), self.nesting));
         let frame = Frame::of(body(module));
         let mut result = head.names.get(name).map(|it| self.evaluate(it, &frame)).ok_or(Answer::No);
+        if let (Ok(objects), Some(&first)) = (&mut result, head.later_stars.get(name)) {
+            let may_replace = |star| {
+                let source = self.only(star, &frame);
+                self.exports(&source, name) != Answer::No
+            };
+            objects.extend(
+                head.star_imports[first..].iter().any(may_replace).then_some(Object::Unknown),
+            );
+        }
         for star in head.star_imports.iter().rev() {
             let Err(doubt) = result else { break };
             let source = self.only(star, &frame);
