@@ -147,13 +147,23 @@ impl Resizing {
 
 /// Whether a callee calls or iterates over what it is given, before it returns.
 pub(crate) fn is_eager(function: &Function, callee: Value) -> bool {
-    const BUILTINS: &str = "all any bytes dict frozenset list max min next set sorted sum tuple";
-    const METHODS: &str = "extend join reduce run run_until_complete sort sub update";
+    const BUILTINS: &str = "Counter OrderedDict all any bytes deque dict frozenset list max min \
+        next set sorted sum tuple";
+    const METHODS: &str = "Counter OrderedDict deque extend join reduce sort sub update";
     let (listed, name) = match producer(function, callee) {
         Some((Op::GetAttr(method), _)) => (METHODS, Some(function.name(method))),
         _ => (BUILTINS, global_name(function, callee)),
     };
     name.is_some_and(|name| listed.split(' ').any(|it| it == name))
+}
+
+/// Whether the statement of an instruction holds one of some others, as a loop holds its body.
+pub(crate) fn encloses(function: &Function, inst: Inst, others: &[Inst]) -> bool {
+    function.statement_of(inst).is_some_and(|it| {
+        let (first, last) =
+            (function.statement(it).span.line, function.statement(it).span.end_line);
+        others.iter().any(|&other| (first..=last).contains(&function.span(other).line))
+    })
 }
 
 /// Methods that read a container and leave it as it is.

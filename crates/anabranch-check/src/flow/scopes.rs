@@ -4,8 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use anabranch_ir::{
-    Child, Constant, Function, FunctionKind, Inst, Op, ParameterKind, SourceText, Span, Storage,
-    Value, Variable,
+    Child, Constant, Function, FunctionKind, Inst, Name, Op, ParameterKind, SourceText, Span,
+    Storage, Value, Variable,
 };
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,6 +47,8 @@ pub(crate) struct Scopes<'a> {
     scopes: Vec<Scope<'a>>,
     by_name: OnceCell<ByName<'a>>,
     global_writers: OnceCell<ByName<'a>>,
+    by_member: OnceCell<ByName<'a>>,
+    with_several_bases: OnceCell<Vec<ScopeId>>,
     never_returning: OnceCell<FxHashSet<&'a str>>,
     procedures: OnceCell<FxHashSet<&'a str>>,
     words: RefCell<FxHashMap<&'a str, Arc<str>>>,
@@ -71,7 +73,18 @@ impl<'a> Scopes<'a> {
             index += 1;
         }
         let (by_name, global_writers, never_returning, procedures, words) = Default::default();
-        Self { source, scopes, by_name, global_writers, never_returning, procedures, words }
+        let (by_member, with_several_bases) = Default::default();
+        Self {
+            source,
+            scopes,
+            by_member,
+            with_several_bases,
+            by_name,
+            global_writers,
+            never_returning,
+            procedures,
+            words,
+        }
     }
 
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = ScopeId> + use<> {
@@ -274,6 +287,39 @@ impl<'a> Scopes<'a> {
         let mut outer = self.outwards(method).skip(1);
         let holder = outer.find(|&scope| self.kind(scope) != FunctionKind::TypeParameters)?;
         (self.kind(holder) == FunctionKind::Class).then_some(holder)
+    }
+
+    fn classes(&self) -> impl Iterator<Item = ScopeId> {
+        self.ids().filter(|&it| self.kind(it) == FunctionKind::Class)
+    }
+
+    /// The classes whose body mentions a name.
+    pub(crate) fn classes_with(&self, name: &str) -> &[ScopeId] {
+        let by_member = self.by_member.get_or_init(|| {
+            let mut by_member = ByName::default();
+            for (class, body) in self.classes().map(|it| (it, self.function(it))) {
+                let names = (0..body.name_count()).map(|it| body.name(Name::from_index(it)));
+                names.for_each(|name| by_member.entry(name).or_default().push(class));
+            }
+            by_member
+        });
+        by_member.get(name).map_or(&[], |classes| classes)
+    }
+
+    pub(crate) fn classes_with_several_bases(&self) -> &[ScopeId] {
+        let has_several = |&it: &ScopeId| self.bases(it).is_some_and(|it| it.1.len() > 1);
+        self.with_several_bases.get_or_init(|| self.classes().filter(has_several).collect())
+    }
+
+    /// Whether a class of the file has a method of this name, without a decorator.
+    pub(crate) fn has_plain_method(&self, name: &str) -> bool {
+        let is_stored_at_once = |(class, made): (ScopeId, Made)| {
+            let user =
+                made.function.and_then(|it| self.users(class).after(self.function(class), it));
+            user.is_some_and(|it| matches!(self.function(class).op(it), Op::StoreName(_)))
+        };
+        let mut methods = self.named(name).iter().filter(|&&it| self.class_of(it).is_some());
+        methods.next().and_then(|&it| self.made(it)).is_some_and(is_stored_at_once)
     }
 
     /// The bases of a class, as values of the scope around it.

@@ -3,9 +3,10 @@
 use std::cell::{OnceCell, RefCell};
 
 use anabranch_ir::{Function, Inst, Op, Span, StatementKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::globals::Namespace;
+use super::probes;
 use crate::flow::{Body, Flow, ScopeId, Scopes};
 use crate::report::{Finding, Level, Rule};
 use crate::search::{Condition, Context, Goal, Literal, Refuted, Search, Waypoint, Witness};
@@ -28,6 +29,7 @@ pub(super) struct File<'s, 'f, 'a> {
     contexts: &'s Contexts<'f, 'a>,
     searches: RefCell<Vec<Option<Box<Search<'s, 'f, 'a>>>>>,
     endings: RefCell<FxHashMap<Condition, bool>>,
+    tried_names: RefCell<FxHashMap<ScopeId, FxHashSet<&'a str>>>,
     /// The paths to where functions are made.
     pub(super) entrances: RefCell<FxHashMap<Entrance, Result<Witness, Refuted>>>,
 }
@@ -45,6 +47,7 @@ impl<'s, 'f, 'a> File<'s, 'f, 'a> {
             contexts,
             searches: RefCell::default(),
             endings: RefCell::default(),
+            tried_names: RefCell::default(),
             entrances: RefCell::default(),
         }
     }
@@ -112,6 +115,12 @@ impl<'s, 'f, 'a> File<'s, 'f, 'a> {
                     })
                 })
         })
+    }
+
+    /// Whether a scope reads a global under `except NameError`.
+    pub(super) fn tries(&self, scope: ScopeId, name: &str) -> bool {
+        let find = || probes::tried_names(self.scopes.function(scope));
+        self.tried_names.borrow_mut().entry(scope).or_insert_with(find).contains(name)
     }
 
     pub(super) fn refutes(&self, scope: ScopeId, goal: &Goal) -> bool {

@@ -1,9 +1,10 @@
 //! Recognises reads that their author expects to fail.
 
 use anabranch_ir::{Function, Inst, Op, Role, StatementId, StatementKind};
+use rustc_hash::FxHashSet;
 
 use crate::flow::Catchers;
-use crate::flow::patterns::sought_name;
+use crate::flow::patterns::{global_name, sought_name};
 
 /// Whether a clause around a read is there for its failure.
 pub(super) fn is_under_name_error(function: &Function, read: Inst) -> bool {
@@ -14,14 +15,15 @@ pub(super) fn is_under_name_error(function: &Function, read: Inst) -> bool {
         && Catchers::of(function, function.block_of(read)).names(function).any(is_for_names)
 }
 
-/// Whether a function has such a read of a global.
-pub(super) fn tries(function: &Function, name: &str) -> bool {
-    function.find_name("NameError").and(function.find_name(name)).is_some_and(|name| {
-        function.all_insts().any(|it| {
-            [Op::LoadGlobal(name), Op::LoadName(name)].contains(&function.op(it))
-                && is_under_name_error(function, it)
-        })
-    })
+/// The globals of which a function has such a read.
+pub(super) fn tried_names(function: &Function) -> FxHashSet<&str> {
+    let has_a_clause = function.find_name("NameError").is_some();
+    let reads = function.all_insts().take_while(|_| has_a_clause);
+    let tried = reads.filter_map(|inst| {
+        global_name(function, function.result(inst)?)
+            .filter(|_| is_under_name_error(function, inst))
+    });
+    tried.collect()
 }
 
 /// Whether a clause around a read catches any failure.

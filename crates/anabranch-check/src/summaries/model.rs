@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use anabranch_ir::{Execution, FunctionKind, ParameterKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::expr::{Expr, Word};
 use super::object::Wrapping;
@@ -121,8 +122,10 @@ pub(super) struct FileFacts {
     pub(super) shared_globals: FxHashSet<Word>,
     /// The attributes that are assigned anywhere but on `self` in a constructor.
     pub(super) assigned_attributes: FxHashSet<Word>,
-    /// What a constructor may put in the place of a method.
-    pub(super) hidden_methods: FxHashSet<Word>,
+    /// Those of them that are assigned on something imported.
+    pub(super) planted: FxHashSet<Word>,
+    /// The attributes that may hide a method, each with the classes whose constructors assign it.
+    pub(super) initialised: FxHashMap<Word, SmallVec<[ScopeId; 2]>>,
     /// The globals and attributes that hold a container which is changed.
     pub(super) resized: FxHashSet<Word>,
     /// Code can define globals that no assignment shows.

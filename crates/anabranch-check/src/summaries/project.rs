@@ -25,8 +25,8 @@ pub enum Mention<'a> {
     Import(&'a str),
     /// A `def` has the name, and its body neither returns nor yields a value.
     Procedure(&'a str),
-    /// An assignment has it as a quoted key. Unless it starts with `__`, the file also runs code in
-    /// a namespace of its own making, and then a dict's key counts too.
+    /// An assignment has it as a quoted key. Unless it starts with `__`, the file also calls `exec`
+    /// or `run_path`, and then a dict's key counts too.
     Key(&'a str),
 }
 

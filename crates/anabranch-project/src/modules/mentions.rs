@@ -100,9 +100,9 @@ impl Mentions {
     }
 
     fn add_keys(&mut self, text: &[u8]) {
-        let is_loader = ["exec(", "run_path("]
-            .iter()
-            .any(|it| memchr::memmem::find(text, it.as_bytes()).is_some());
+        let is_loader = memchr::memmem::find(text, b"run_path(").is_some()
+            || memchr::memmem::find_iter(text, b"exec(")
+                .any(|at| text[..at].last().is_none_or(u8::is_ascii_whitespace));
         for quote in [b"\"__", b"'__"].map(|it| &it[..if is_loader { 1 } else { it.len() }]) {
             for rest in memchr::memmem::find_iter(text, quote).map(|at| &text[at + 1..]) {
                 let name = &rest[..rest.iter().take_while(|&&it| is_in_name(it)).count()];

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::copy::{Frame, Inliner};
 use crate::flow::ScopeId;
-use crate::flow::patterns::{class_body, is_eager, producer};
+use crate::flow::patterns::{class_body, encloses, is_eager, producer};
 
 /// How deeply closures are inlined in one another.
 const MAX_DEPTH: usize = 6;
@@ -115,9 +115,15 @@ impl Inliner<'_, '_> {
         self.scopes.function(self.closures[closure].scope).info.execution == Execution::Plain
     }
 
-    fn yields_twice(&self, closure: usize) -> bool {
-        let function = self.scopes.function(self.closures[closure].scope);
-        function.all_insts().filter(|&it| function.op(it) == Op::Yield).nth(1).is_some()
+    /// Whether a generator may wait, before it reads a cell, for a loop over it to assign that.
+    fn waits_for_its_loop(&self, closure: usize) -> bool {
+        let Closure { scope, ref captured, ref suspended } = self.closures[closure];
+        let (host, definitions) =
+            (self.scopes.function(self.scope), self.scopes.definitions(self.scope));
+        let mut cells = captured.iter().filter(|it| self.cells.contains(it.index()));
+        suspended.is_some()
+            && self.scopes.kind(scope) == FunctionKind::Function
+            && cells.any(|&cell| encloses(host, self.site, definitions.of_variable(cell)))
     }
 
     /// Whether a closure can touch one of the cells, itself or through closures that it captures.
@@ -154,8 +160,7 @@ impl Inliner<'_, '_> {
             }
             Op::Call(_) if position == 1 && class_body(function, inst).is_some() => Timing::Now,
             Op::Await(_) | Op::YieldFrom if is_suspended => Timing::Instead,
-            // The loop's body runs between one `yield` and the next.
-            Op::Iter | Op::AsyncIter if is_suspended && self.yields_twice(closure) => Timing::Later,
+            Op::Iter | Op::AsyncIter if self.waits_for_its_loop(closure) => Timing::Later,
             Op::Iter | Op::AsyncIter | Op::Unpack(_) | Op::ListExtend | Op::In | Op::NotIn => {
                 Timing::Perhaps
             }

@@ -292,7 +292,7 @@ impl Survey<'_, '_> {
             .filter_map(|it| self.path(it));
         for mut path in given.chain(own).collect::<SmallVec<[AccessPath; 2]>>() {
             // Its namespace, or one of its methods, gives access to the object.
-            let leads_back = |name| name == "__dict__" || !self.scopes.named(name).is_empty();
+            let leads_back = |name| name == "__dict__" || self.scopes.has_plain_method(name);
             if path.attributes.last().is_some_and(|&it| leads_back(function.name(it))) {
                 path.attributes.pop();
             }

@@ -214,9 +214,9 @@ fn examine(
             .first()
             .map(|&it| Note::new(top.span(it), "assigned here")),
     );
-    let places = chain.iter().map(|it| (it.scope, it.inst));
-    let mut pairs = places.clone().zip(places.skip(1).chain([(scope, read)]));
-    if let Some(note) = pairs.find_map(|(call, inner)| laziness::doubt(file.scopes, call, inner)) {
+    let is_lazy =
+        |it: &CallSite| laziness::doubt(file.scopes, (it.scope, it.inst), it.callee.scope, name);
+    if let Some(note) = chain.iter().find_map(is_lazy) {
         finding.doubt(note);
     }
     // Every import makes this call, so it would soon be noticed if the call took this path.

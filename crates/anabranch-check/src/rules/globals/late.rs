@@ -177,7 +177,7 @@ pub(super) fn examine(
         finding.doubt(Note::new(finding.span, "no earlier call has assigned it").unproven());
     }
     if at.is_some_and(|at| stores.iter().any(|&it| it > at)) {
-        laziness::of_expressions(file.scopes, scope, read.inst)
+        laziness::of_expressions(file.scopes, scope, name)
             .into_iter()
             .for_each(|it| finding.doubt(it));
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::uses::first_uses;
-use crate::flow::patterns::{global_name, producer};
+use crate::flow::patterns::{global_name, only_reads, producer};
 use crate::flow::{Cfg, ScopeId, Scopes};
 use crate::report::{Note, Versions};
 use crate::summaries::library::builtin_versions;
@@ -348,12 +348,28 @@ impl<'f, 'a> Namespace<'f, 'a> {
     fn filler_of_class(&self, scope: ScopeId, read: Inst) -> Option<Note> {
         let body =
             Some(self.scopes.function(scope)).filter(|it| it.info.kind == FunctionKind::Class)?;
-        let is_reflection = |&it: &Inst| {
-            let name = body.result(it).and_then(|it| global_name(body, it));
-            it < read && matches!(name, Some("locals" | "vars" | "exec"))
+        let is_reflection = |&inst: &Inst| {
+            let (Op::Call(_), [callee, arguments @ ..]) = (body.op(inst), body.operands(inst))
+            else {
+                return false;
+            };
+            let is_changed = |user| !only_reads(body, user) && body.op(user) != Op::CallSpread;
+            inst < read
+                && match global_name(body, *callee) {
+                    Some("exec") => arguments.len() == 1,
+                    Some("locals" | "vars") => {
+                        arguments.is_empty()
+                            && self.scopes.users(scope).after(body, inst).is_none_or(is_changed)
+                    }
+                    _ => false,
+                }
         };
-        let prepared =
-            || Some(self.scopes.function(*self.scopes.named("__prepare__").first()?).info.span);
+        let prepared = || {
+            let (outer, made) = self.scopes.made(scope)?;
+            // The builder, the body and the name come before any base or metaclass.
+            self.scopes.function(outer).operands(made.class?).get(3)?;
+            Some(self.scopes.function(*self.scopes.named("__prepare__").first()?).info.span)
+        };
         let span =
             body.all_insts().find(is_reflection).map(|it| body.span(it)).or_else(prepared)?;
         Some(Note::new(span, "this does not define it").unproven())

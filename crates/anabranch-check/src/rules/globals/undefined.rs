@@ -51,8 +51,7 @@ pub(super) fn examine(subject: &Subject, read: Inst, name: &str, is_lazy: bool) 
     let has_tests = subject.flow.cfg.order.len() > 1 || scope != ScopeId::TOP;
     let excuse =
         if is_lazy { namespace.definer(name, None) } else { namespace.excuse(scope, read, name) };
-    let is_probed =
-        || [scope, ScopeId::TOP].iter().any(|&it| probes::tries(file.scopes.function(it), name));
+    let is_probed = || [scope, ScopeId::TOP].iter().any(|&it| file.tries(it, name));
     if !is_lazy && is_probed() && !Trace::of(file, name).can_reach(scope, read) {
         return None;
     }

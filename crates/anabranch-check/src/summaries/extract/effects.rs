@@ -1,6 +1,6 @@
 //! What a function changes and raises, and what a whole file changes.
 
-use anabranch_ir::{Function, Inst, Op, Storage, Value};
+use anabranch_ir::{Function, Inst, Op, Role, Storage, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Definer, Reader, definers};
@@ -65,8 +65,9 @@ fn is_on_a_number(function: &Function, inst: Inst) -> bool {
 }
 
 pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
-    let [mut assigned, mut hidden, mut shared, mut resized] =
+    let [mut assigned, mut planted, mut shared, mut resized] =
         [(); 4].map(|()| FxHashSet::<&str>::default());
+    let mut facts = FileFacts::default();
     for scope in scopes.ids() {
         let function = scopes.function(scope);
         let holder = |value: Value| match producer(function, value)?.0 {
@@ -85,9 +86,16 @@ pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
             match op {
                 Op::SetAttr(name) | Op::DeleteAttr(name) if !is_new_object(operands[0]) => {
                     assigned.insert(function.name(name));
+                    planted.extend(
+                        is_imported(scopes, scope, operands[0]).then(|| function.name(name)),
+                    );
                 }
                 Op::SetAttr(name) if function.constant_of(operands[1]).is_none() => {
-                    hidden.insert(function.name(name));
+                    facts
+                        .initialised
+                        .entry(scopes.word(function.name(name)))
+                        .or_default()
+                        .extend(scopes.class_of(scope));
                 }
                 Op::SetItem | Op::DeleteItem | Op::InPlace(_) => {
                     resized.extend(holder(operands[0]))
@@ -125,8 +133,25 @@ pub(super) fn file_facts(scopes: &Scopes) -> FileFacts {
             .collect(),
         shared_globals: owned(shared),
         assigned_attributes: owned(assigned),
-        hidden_methods: owned(hidden),
+        planted: owned(planted),
         resized: owned(resized),
         defines_any_name: definers.iter().any(|it: &Definer| it.name.is_none()),
+        ..facts
     }
+}
+
+/// Whether a value is an imported name, or an attribute of one.
+fn is_imported(scopes: &Scopes, scope: ScopeId, mut value: Value) -> bool {
+    let function = scopes.function(scope);
+    while let Some((Op::GetAttr(_), &[object])) = producer(function, value) {
+        value = object;
+    }
+    let (holder, stores) = match (producer(function, value), global_name(function, value)) {
+        (Some((Op::Load(variable), _)), _) if function.variable(variable).parameter.is_none() => {
+            (function, scopes.definitions(scope).of_variable(variable))
+        }
+        (_, Some(name)) => (scopes.function(ScopeId::TOP), scopes.stores(ScopeId::TOP, name)),
+        _ => return false,
+    };
+    stores.first().is_some_and(|&it| holder.origin(it).role == Role::Import)
 }

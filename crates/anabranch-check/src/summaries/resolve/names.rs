@@ -54,9 +54,7 @@ impl Resolver<'_> {
                 _ => None,
             });
         let mut others = packages.take(MAX_PACKAGES).chain(sources).filter(|&it| it != self.module);
-        others.any(|it| {
-            self.has_fact(ModuleRef::Project(it), |facts| facts.assigned_attributes.contains(name))
-        })
+        others.any(|it| self.has_fact(ModuleRef::Project(it), |facts| facts.planted.contains(name)))
     }
 
     /// Whether another file of the package has a name as a key, as a loader of plug-ins does with

@@ -14,6 +14,9 @@ use crate::summaries::{Def, Expr, Object, Trait};
 /// A method whose name more files define than this is taken to be overridden.
 const MAX_RIVAL_FILES: usize = 24;
 
+/// So is one that more classes of one file define.
+const MAX_RIVALS: usize = 256;
+
 impl Query<'_, '_> {
     /// Whether a call can run other code than the frame's, as far as its package shows.
     pub(super) fn may_be_replaced(&mut self, frame: &Arc<Frame>) -> bool {
@@ -25,9 +28,15 @@ impl Query<'_, '_> {
             return false;
         }
         let own = ModuleRef::Project(resolver.module);
+        let is_related = |it: Def| {
+            let derives = |a, b| resolver.query().is_subclass(a, b) == Answer::Yes;
+            derives(it, *class) || derives(*class, it)
+        };
         let is_assigned = |module| {
-            resolver.has_fact(module, |it| {
-                it.assigned_attributes.contains(name) || it.hidden_methods.contains(name)
+            resolver.has_fact(module, |facts| {
+                let mut hiders = facts.initialised.get(name).into_iter().flatten();
+                facts.assigned_attributes.contains(name)
+                    || hiders.any(|&scope| is_related(Def { module, scope }))
             })
         };
         if is_assigned(own) || is_assigned(frame.def.module) {
@@ -58,34 +67,44 @@ impl Query<'_, '_> {
     /// Whether a module has a subclass in which the method's name means something else.
     fn has_rival(&mut self, module: ModuleRef, class: Def, method: Def) -> bool {
         let (resolver, head) = (self.resolver, self.resolver.head(method));
-        let is_heir =
-            |it: Def| it != class && resolver.query().is_subclass(it, class) != Answer::No;
-        let classes = self.classes_in(module, Some(head.name()));
-        let mixes_in = |owner: Def| {
-            self.classes_in(module, None).into_iter().any(|heir| {
-                let lineage = resolver.query().lineage(heir);
-                let place = |def| lineage.iter().position(|it| as_class(it) == Some(def));
-                place(owner).zip(place(class)).is_some_and(|(mixin, base)| mixin < base)
-            })
+        let mut owners = self.classes_in(module, Some(head.name()));
+        if owners.len() > MAX_RIVALS {
+            return true;
+        }
+        owners.retain(|&it| it != class);
+        let mixins = if owners.is_empty() { Vec::new() } else { self.mixins(module, class) };
+        owners.retain(|it| {
+            mixins.contains(it) || resolver.query().is_subclass(*it, class) != Answer::No
+        });
+        owners.into_iter().any(|owner| self.differs(owner, head.name(), method))
+    }
+
+    /// The classes that a module's heirs of a class put before it.
+    fn mixins(&self, module: ModuleRef, class: Def) -> Vec<Def> {
+        let before = |heir| {
+            let lineage = self.resolver.query().lineage(heir);
+            let count = lineage.iter().position(|it| as_class(it) == Some(class)).unwrap_or(0);
+            (0..count).filter_map(move |it| as_class(&lineage[it]))
         };
-        let rivals: Vec<_> =
-            classes.into_iter().filter(|&it| is_heir(it) || mixes_in(it)).collect();
-        rivals.into_iter().any(|owner| {
-            let (mut functions, value) = (Vec::new(), &resolver.head(owner).names[head.name()]);
-            value.any(&mut |it| {
-                functions.extend(if let &Expr::Function(scope) = it {
-                    Some(Def { module, scope })
-                } else {
-                    None
-                });
-                false
-            });
-            !matches!(value, Expr::Declared(_))
-                && (functions.is_empty()
-                    || functions
-                        .into_iter()
-                        .any(|it| it != method && !self.is_as_final(method, it)))
-        })
+        self.classes_in(module, None).into_iter().flat_map(before).collect()
+    }
+
+    /// Whether what a class has under a name may act otherwise than a method.
+    fn differs(&mut self, owner: Def, name: &str, method: Def) -> bool {
+        let head = self.resolver.head(owner);
+        let value = &head.names[name];
+        // A decorator's result is seldom known, so a definition stands for itself.
+        let mut definitions = Vec::new();
+        value.any(&mut |part| {
+            definitions.extend(matches!(part, Expr::Function(_)).then(|| part.clone()));
+            false
+        });
+        let value = if definitions.is_empty() { value.clone() } else { Expr::choice(definitions) };
+        !matches!(value, Expr::Declared(_))
+            && self.evaluate(&value, &Frame::of(owner)).iter().any(|it| match it {
+                Object::Function(it) => it.def != method && !self.is_as_final(method, it.def),
+                _ => true,
+            })
     }
 
     /// Whether neither of two methods ever returns, so that it does not matter which one runs.
@@ -104,18 +123,11 @@ impl Query<'_, '_> {
         };
         if resolver.is_own(module) {
             let scopes = &resolver.scopes;
-            let may_have_it = |&it: &ScopeId| {
-                scopes.kind(it) == FunctionKind::Class
-                    && name.map_or_else(
-                        || scopes.bases(it).is_some_and(|it| it.1.len() > 1),
-                        |name| !scopes.stores(it, name).is_empty(),
-                    )
-            };
-            return scopes
-                .ids()
-                .filter(may_have_it)
-                .map(def)
-                .filter(|&it| has_it(&resolver.head(it)))
+            let listed = name
+                .map_or_else(|| scopes.classes_with_several_bases(), |it| scopes.classes_with(it));
+            let classes = listed.iter().map(|&it| def(it)).take(MAX_RIVALS + 1);
+            return classes
+                .filter(|&it| listed.len() > MAX_RIVALS || has_it(&resolver.head(it)))
                 .collect();
         }
         let summary = resolver.summary(module).filter(|_| !matches!(module, ModuleRef::Library(_)));
