@@ -99,6 +99,21 @@ fn junit_escapes_the_source() {
 }
 
 #[test]
+fn junit_and_sarif_have_an_error_for_each_failure() {
+    let project = Project::with(&[("sub/pyproject.toml", "[tool.anabranch]\nlevl = '<'\n")]);
+    project.write("sub/b.py", "");
+    project.write("a.py", b"\xff\xfe");
+    let run = project.run("check --output-format junit");
+    assert_eq!((run.status, run.stdout.matches("<error message=").count()), (2, 2), "{run:?}");
+    assert!(run.stdout.contains(r#"tests="2" failures="0" errors="2""#), "{run:?}");
+    assert!(run.stdout.contains("&lt;") && !run.stdout.contains("no findings"), "{run:?}");
+    let invocation =
+        &project.run("check --output-format sarif").json()["runs"][0]["invocations"][0];
+    assert_eq!(invocation["executionSuccessful"], false);
+    assert_eq!(invocation["toolExecutionNotifications"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn a_syntax_error_shows_in_every_format_beside_the_other_findings() {
     let project = Project::with(&[("a.py", &format!("{FAULTY}def g(:\n    pass\n"))]);
     for format in ["full", "concise", "json", "sarif", "github", "gitlab", "junit"] {

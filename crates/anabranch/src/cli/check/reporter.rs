@@ -233,7 +233,7 @@ impl<'a> Reporter<'a> {
             self.write(&summary);
         }
         match (
-            self.held.take().map(|held| format.wrap(held, self.entries)),
+            self.held.take().map(|held| format.wrap(held, self.entries, &self.failures)),
             &self.arguments.output_file,
         ) {
             (Some(text), Some(file)) => write_file(file, text.as_bytes())?,

@@ -128,7 +128,7 @@ impl Format {
     }
 
     /// The whole output, for a format that starts with its totals.
-    pub(super) fn wrap(self, body: String, entries: usize) -> String {
-        if self == Self::Junit { junit::document(&body, entries) } else { body }
+    pub(super) fn wrap(self, body: String, entries: usize, failures: &[Failure]) -> String {
+        if self == Self::Junit { junit::document(body, entries, failures) } else { body }
     }
 }
