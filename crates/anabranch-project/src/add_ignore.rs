@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anabranch_check::{Rule, RuleSet};
 
-use crate::disk::{read_file, write_whole};
+use crate::disk::{lengthen_in_place, read_file};
 use crate::error::Error;
 use crate::files::Kind;
 use crate::report::Report;
@@ -41,7 +41,7 @@ pub fn ignore_comment(file: &SourceFile, line: u32, rules: RuleSet) -> Insertion
         Some(column) => Insertion { line, column, text: format!(", {names}") },
         None => Insertion {
             line,
-            column: text.trim_end().len(),
+            column: text.trim_ascii_end().len(),
             text: format!("  # anabranch: ignore[{names}]"),
         },
     }
@@ -60,12 +60,17 @@ fn failure(path: &Path, cause: impl Display) -> Error {
 }
 
 impl Ignores {
-    /// Replaces the file, and gives how many findings that silences.
+    /// Edits the file, and gives how many findings that silences. That is none if the file has had
+    /// the same edit under another of its names.
     pub fn write(self) -> Result<usize, Error> {
-        if read_file(&self.path).map_err(|it| failure(&self.path, it))? != self.before {
+        let now = read_file(&self.path).map_err(|it| failure(&self.path, it))?;
+        if now == self.after {
+            return Ok(0);
+        }
+        if now != self.before {
             return Err(failure(&self.path, CHANGED));
         }
-        write_whole(&self.path, &self.after)
+        lengthen_in_place(&self.path, self.before.len(), &self.after)
             .map(|()| self.count)
             .map_err(|it| failure(&self.path, it))
     }
@@ -105,11 +110,11 @@ impl Report {
             let Insertion { column, text, .. } = ignore_comment(file, line, rules);
             let range = lines.find(|it| it.0 == line).map_or(0..0, |it| it.1);
             let (raw, decoded) = (&bytes[range.clone()], &mut expected[line as usize - 1]);
-            // In any encoding that Python reads, ASCII is itself and a list of rules is in ASCII.
+            // In any encoding that Python reads, ASCII is itself, so the end of a list can be found.
             let list = decoded[..column]
                 .rfind('[')
                 .filter(|_| text.starts_with(','))
-                .map(|start| &decoded[start..=column]);
+                .and_then(|start| decoded[start..=column].rsplit(|it: char| !it.is_ascii()).next());
             let at = list
                 .and_then(|it| Some(memchr::memmem::rfind(raw, it.as_bytes())? + it.len() - 1))
                 .unwrap_or(raw.trim_ascii_end().len());

@@ -1,7 +1,7 @@
 //! Reading and writing whole files.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anabranch_source::limits::FILE_BYTES;
@@ -38,10 +38,27 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     file.write_all(contents)?;
     if let Some(metadata) = existing {
+        // Only root may give a file away, and for anyone else it is still worth writing.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            _ = fchown(file.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+        }
         file.as_file().set_permissions(metadata.permissions())?;
     }
     file.persist(&path)?;
     Ok(())
+}
+
+/// Gives a file of this length longer contents. It stays the same file, with its owner and its
+/// other names. The new end is written first, so a full disk leaves the file as it was.
+pub(crate) fn lengthen_in_place(path: &Path, length: usize, contents: &[u8]) -> io::Result<()> {
+    let (mut file, (start, end)) =
+        (File::options().write(true).open(path)?, contents.split_at(length));
+    file.seek(SeekFrom::Start(length as u64))?;
+    file.write_all(end).inspect_err(|_| _ = file.set_len(length as u64))?;
+    file.rewind()?;
+    file.write_all(start)
 }
 
 /// The path from the root, with `..` worked out and links left as they are.

@@ -92,3 +92,30 @@ fn a_misspelt_rule_gets_a_warning() {
     assert_eq!(run.status, 1);
     assert!(run.stderr.starts_with("warning: a.py:1: unknown rule `undefined`"), "{run:?}");
 }
+
+#[test]
+fn comments_are_added_beside_spaces_that_are_not_ascii() {
+    let project = Project::with(&[("a.py", "print(y)  # why\u{a0}\nprint(z)  # why\u{3000} \n")]);
+    project.write(
+        "b.py",
+        b"# coding: latin-1\ndef f():\n    y = z  # anabranch: ignore[\xa0unused-variable]\n",
+    );
+    let run = project.run("check --add-ignore");
+    assert_eq!((run.status, &*run.stdout), (0, "Silenced 3 findings in 2 files.\n"), "{run:?}");
+    assert!(project.read("a.py").starts_with("print(y)  # why\u{a0}  # anabranch: ignore["));
+    assert_eq!(project.found("", "name"), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_gets_comments_stays_the_same_file_under_all_its_names() {
+    use std::os::unix::fs::MetadataExt;
+    let project = Project::with(&[("a.py", "print(z)\n")]);
+    project.link("soft.py", "a.py");
+    std::fs::hard_link(project.path("a.py"), project.path("hard.py")).unwrap();
+    let inode = || project.path("a.py").metadata().unwrap().ino();
+    let (before, run) = (inode(), project.run("check --add-ignore"));
+    assert_eq!((run.status, &*run.stdout), (0, "Silenced 1 finding in 1 file.\n"), "{run:?}");
+    assert_eq!(project.read("hard.py"), "print(z)  # anabranch: ignore[undefined-name]\n");
+    assert_eq!(inode(), before);
+}

@@ -87,7 +87,7 @@ pub(super) fn add_ignore(arguments: &Arguments, workspace: &Workspace) -> Result
     let (mut silenced, mut files) = (0, 0);
     for edit in pending {
         match edit.write() {
-            Ok(count) => (silenced, files) = (silenced + count, files + 1),
+            Ok(count) => (silenced, files) = (silenced + count, files + usize::from(count > 0)),
             Err(error) => status = Failure::new(error).report(),
         }
     }
