@@ -254,3 +254,14 @@ def test_after_any_edits_the_findings_are_those_of_a_fresh_check(tmp_path, seed)
                     assert [(it["message"], it["severity"]) for it in items] == expected
                     compared += len(expected)
     assert compared
+
+
+def test_what_a_search_of_the_folder_leaves_out_gets_no_findings(tmp_path):
+    table = "[tool.anabranch]\nexclude = ['vendor', 'gen', '!gen/keep.py']\n"
+    (tmp_path / "pyproject.toml").write_text(table)
+    (tmp_path / "vendor/lib").mkdir(parents=True)
+    (tmp_path / "vendor/lib/pyproject.toml").write_text("[tool.anabranch]\n")
+    with Client(SERVER, tmp_path) as client:
+        for name, count in [("vendor/lib/a.py", 0), ("gen/keep.py", 0), ("a.py", 1)]:
+            client.open(tmp_path / name, FAULTY)
+            assert len(client.pull(tmp_path / name)) == count

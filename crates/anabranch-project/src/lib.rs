@@ -18,6 +18,7 @@ mod call_graph;
 mod config;
 mod disk;
 mod error;
+mod exclusions;
 mod files;
 mod modules;
 mod notebook;

@@ -11,6 +11,7 @@ use crate::baseline::Baseline;
 use crate::config::{Configs, Options, Patterns};
 use crate::disk::{absolute, read_file};
 use crate::error::Error;
+use crate::exclusions::Exclusions;
 use crate::files::{Files, Kind, find_files, is_in_tool_folder};
 use crate::modules::Modules;
 use crate::report::{self, Report, Standing};
@@ -44,20 +45,6 @@ pub struct Workspace {
     pub(crate) modules: Modules,
 }
 
-#[derive(Clone)]
-struct Exclusions {
-    configs: Arc<Configs>,
-    given: Option<Patterns>,
-}
-
-impl Exclusions {
-    fn apply(&self, path: &Path, test: impl Fn(&Patterns) -> bool) -> bool {
-        self.given
-            .as_ref()
-            .map_or_else(|| self.configs.of(path).is_ok_and(|it| test(&it.table.exclude)), &test)
-    }
-}
-
 impl Workspace {
     /// A workspace for these files and folders. Callers of functions are sought among them.
     pub fn new(roots: Vec<PathBuf>, options: Options) -> Result<Self, Error> {
@@ -88,8 +75,7 @@ impl Workspace {
                 self.options.force_exclude && self.is_excluded_from(Path::new("."), it)
             });
             let exclusions = self.exclusions.clone();
-            let is_excluded =
-                move |path: &Path, is_folder| exclusions.apply(path, |it| it.name(path, is_folder));
+            let is_excluded = move |path: &Path, is_folder| exclusions.name(path, is_folder);
             let mut files = find_files(
                 &roots,
                 if self.options.bytecode { &[Kind::Bytecode] } else { Kind::SOURCES },
@@ -107,8 +93,7 @@ impl Workspace {
     }
 
     fn is_excluded_from(&self, folder: &Path, path: &Path) -> bool {
-        self.exclusions.apply(path, |it| it.cover(path, path.is_dir()))
-            || is_in_tool_folder(path, folder)
+        self.exclusions.cover(path, folder) || is_in_tool_folder(path, folder)
     }
 
     /// Whether a change to a path on disk can change a finding.

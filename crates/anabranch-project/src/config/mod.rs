@@ -16,6 +16,8 @@ pub(crate) use self::table::Table;
 use crate::disk::absolute;
 use crate::error::Error;
 
+const FILE_NAME: &str = "pyproject.toml";
+
 /// The name that stands for every rule.
 pub const EVERY_RULE: &str = "all";
 
@@ -149,8 +151,13 @@ impl Configs {
         })
     }
 
+    /// What holds for the files in a folder.
+    pub(crate) fn in_folder(&self, folder: &Path) -> Result<Config, Error> {
+        self.of(&folder.join(FILE_NAME))
+    }
+
     fn read_in(&self, folder: &Path) -> Result<Config, Error> {
-        let file = folder.join("pyproject.toml");
+        let file = folder.join(FILE_NAME);
         let text = match std::fs::read_to_string(&file) {
             Ok(text) => text,
             Err(error) if error.kind() != io::ErrorKind::NotFound && file.is_file() => {

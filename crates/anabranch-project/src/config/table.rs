@@ -61,6 +61,8 @@ impl TryFrom<String> for Selector {
 #[derive(Default)]
 pub(crate) struct Table {
     pub(crate) file: PathBuf,
+    /// Where its patterns start. The default table has none.
+    pub(crate) folder: Option<PathBuf>,
     pub(crate) settings: Settings,
     pub(crate) level: Option<Level>,
     pub(crate) baseline: Option<PathBuf>,
@@ -109,6 +111,7 @@ impl Table {
         });
         Ok(Some(Self {
             file: file.to_owned(),
+            folder: Some(folder.clone()),
             settings,
             level: table
                 .level

@@ -59,6 +59,25 @@ fn excluded_files_are_read_only_when_named() {
 }
 
 #[test]
+fn forced_exclusion_agrees_with_a_search_of_the_folder() {
+    let names = ["a.py", "gen/keep.py", "part/drop.py", "part/keep.py", "vendor/lib/b.py"];
+    let table = "exclude = ['vendor', 'gen', '!gen/keep.py', 'part/*', '!part/keep.py']";
+    let project = configured(table, &names.map(|name| (name, FAULTY)));
+    project.write("vendor/lib/pyproject.toml", "[tool.anabranch]\n");
+    let forced = format!("--force-exclude {}", names.join(" "));
+    assert_eq!(
+        [project.found("", "path"), project.found(&forced, "path")],
+        ["a.py part/keep.py"; 2]
+    );
+    let listed_in = |folder, name| {
+        let mut command = project.command(&format!("check --show-files --force-exclude {name}"));
+        command.current_dir(project.path(folder)).output().unwrap().stdout
+    };
+    assert_eq!(listed_in("vendor/lib", "b.py"), b"b.py\n");
+    assert_eq!(listed_in("gen", "keep.py"), b"");
+}
+
+#[test]
 fn rules_can_be_ignored_for_some_files() {
     let table = "per-file-ignores = { 'tests/*' = ['undefined-name'], '__init__.py' = ['all'] }";
     let files = ["a.py", "p/__init__.py", "tests/deep/b.py"].map(|name| (name, THREE_RULES));
