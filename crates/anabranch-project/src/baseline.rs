@@ -114,21 +114,23 @@ impl Baseline {
             && known.rule.parse().is_ok_and(|rule| report.rules.contains(rule))
     }
 
-    /// Marks the findings that it has. Each entry hides one.
+    /// Marks the findings that it has. Each entry hides one, and those that are shown come first.
     pub(crate) fn apply(&self, report: &mut Report) {
         let key = self.key(&report.file().path);
         let Some(known) = self.known.get(&key) else { return };
-        let mut matched = 0;
-        for entry in report.entries.iter_mut().filter(|it| it.finding.rule != Rule::SyntaxError) {
-            let wanted = Known::new(&key, entry);
-            if known.get(known.partition_point(|it| *it < wanted) + entry.occurrence as usize)
-                == Some(&wanted)
-            {
-                (entry.standing, matched) = (Standing::Known, matched + 1);
+        let mut unmatched = BTreeMap::<&Known, usize>::new();
+        known.iter().for_each(|it| *unmatched.entry(it).or_default() += 1);
+        for standing in [Standing::Shown, Standing::BelowLevel] {
+            for entry in report.entries.iter_mut().filter(|it| it.standing == standing) {
+                if entry.finding.rule != Rule::SyntaxError
+                    && take(&mut unmatched, &Known::new(&key, entry))
+                {
+                    entry.standing = Standing::Known;
+                }
             }
         }
-        report.stale =
-            known.iter().filter(|it| Self::is_covered(report, it)).count().saturating_sub(matched);
+        unmatched.retain(|it, count| *count > 0 && Self::is_covered(report, it));
+        report.stale = unmatched.values().sum();
     }
 
     /// How many entries are for files under these paths that no longer exist.
@@ -140,6 +142,11 @@ impl Baseline {
         let path = absolute(&self.folder().join(key));
         roots.iter().any(|root| path.starts_with(absolute(root))) && !path.exists()
     }
+}
+
+/// Uses up one of the entries that are like this one, if any is left.
+fn take(counts: &mut BTreeMap<&Known, usize>, wanted: &Known) -> bool {
+    counts.get_mut(wanted).filter(|it| **it > 0).map(|it| *it -= 1).is_some()
 }
 
 impl Known {

@@ -69,3 +69,13 @@ fn a_faulty_baseline_is_named_and_left_as_it_is() {
     }
     project.run("check --baseline missing.jsonl").assert_refused(&["--update-baseline writes it"]);
 }
+
+#[test]
+fn an_entry_goes_to_a_shown_finding_before_a_hint() {
+    let source = "def f(items, flag):\n    for x in items:\n        pass\n    print(x)\n    del x\n    if flag:\n        x = 1\n    print(x)\n";
+    let project = adopted(&[("a.py", source)]);
+    assert_eq!(project.found("--isolated --level hint", "level"), "hint warning");
+    assert_eq!(project.found("", "line"), "");
+    project.run("check --update-baseline");
+    assert_eq!(lines(&project).len(), 2);
+}
