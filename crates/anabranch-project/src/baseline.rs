@@ -1,16 +1,16 @@
 //! The file of known findings: a line of JSON for its version, and then one for each finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anabranch_check::Rule;
+use anabranch_check::{Rule, RuleSet};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{absolute, relative, write_whole};
 use crate::error::Error;
-use crate::report::{Entry, Report, Standing};
+use crate::report::{Entry, Report, Standing, has_syntax_errors};
 use crate::workspace::Workspace;
 
 const VERSION: u32 = 1;
@@ -34,6 +34,14 @@ pub(crate) struct Baseline {
     file: PathBuf,
     /// By path, each list sorted.
     known: BTreeMap<String, Vec<Known>>,
+}
+
+/// The entries for a file that match none of its findings.
+#[derive(Default)]
+pub(crate) struct Unmatched {
+    pub(crate) stale: usize,
+    /// The findings for those that a run on more files may need.
+    pub(crate) undecided: Vec<Entry>,
 }
 
 impl Baseline {
@@ -108,29 +116,37 @@ impl Baseline {
             .join("/")
     }
 
-    /// Whether a report tells if an entry still holds.
-    fn is_covered(report: &Report, known: &Known) -> bool {
-        !report.has_syntax_errors()
-            && known.rule.parse().is_ok_and(|rule| report.rules.contains(rule))
-    }
-
-    /// Marks the findings that it has. Each entry hides one, and those that are shown come first.
-    pub(crate) fn apply(&self, report: &mut Report) {
-        let key = self.key(&report.file().path);
-        let Some(known) = self.known.get(&key) else { return };
-        let mut unmatched = BTreeMap::<&Known, usize>::new();
-        known.iter().for_each(|it| *unmatched.entry(it).or_default() += 1);
+    /// Marks the findings of a file that it has. Each entry hides one, and those that are shown come
+    /// first. `possible` gives the findings that a run on more files could have.
+    pub(crate) fn apply(
+        &self,
+        path: &Path,
+        rules: RuleSet,
+        entries: &mut [Entry],
+        possible: impl FnOnce() -> Vec<Entry>,
+    ) -> Unmatched {
+        let key = self.key(path);
+        let Some(known) = self.known.get(&key) else { return Unmatched::default() };
+        let mut left = BTreeMap::<&Known, usize>::new();
+        known.iter().filter(|it| it.is_of(rules)).for_each(|it| *left.entry(it).or_default() += 1);
+        let mut take = |entry: &Entry| {
+            let count = left.get_mut(&Known::new(&key, entry)).filter(|it| **it > 0);
+            entry.finding.rule != Rule::SyntaxError && count.map(|it| *it -= 1).is_some()
+        };
+        let mut stale = known.iter().filter(|it| it.is_of(rules)).count();
         for standing in [Standing::Shown, Standing::BelowLevel] {
-            for entry in report.entries.iter_mut().filter(|it| it.standing == standing) {
-                if entry.finding.rule != Rule::SyntaxError
-                    && take(&mut unmatched, &Known::new(&key, entry))
-                {
-                    entry.standing = Standing::Known;
-                }
+            for entry in entries.iter_mut().filter(|it| it.standing == standing && take(it)) {
+                (entry.standing, stale) = (Standing::Known, stale - 1);
             }
         }
-        unmatched.retain(|it, count| *count > 0 && Self::is_covered(report, it));
-        report.stale = unmatched.values().sum();
+        if stale == 0 || has_syntax_errors(entries) {
+            return Unmatched::default();
+        }
+        let found: BTreeSet<_> =
+            entries.iter().map(|it| (it.finding.span, it.fingerprint)).collect();
+        let mut undecided = possible();
+        undecided.retain(|it| !found.contains(&(it.finding.span, it.fingerprint)) && take(it));
+        Unmatched { stale: stale - undecided.len(), undecided }
     }
 
     /// How many entries are for files under these paths that no longer exist.
@@ -144,12 +160,11 @@ impl Baseline {
     }
 }
 
-/// Uses up one of the entries that are like this one, if any is left.
-fn take(counts: &mut BTreeMap<&Known, usize>, wanted: &Known) -> bool {
-    counts.get_mut(wanted).filter(|it| **it > 0).map(|it| *it -= 1).is_some()
-}
-
 impl Known {
+    fn is_of(&self, rules: RuleSet) -> bool {
+        self.rule.parse().is_ok_and(|rule| rules.contains(rule))
+    }
+
     fn new(path: &str, Entry { finding, fingerprint, .. }: &Entry) -> Self {
         let (function, rule, name) =
             (finding.function.clone(), finding.rule.to_string(), finding.name.clone());
@@ -178,12 +193,14 @@ impl BaselineUpdate {
         };
         let old: Arc<Baseline> = workspace.baseline(&report.file().path)?.ok_or_else(missing)?;
         let baseline = self.0.entry(old.file.clone()).or_insert_with(|| Baseline::clone(&old));
+        if report.has_syntax_errors() {
+            return Ok(());
+        }
         let key = baseline.key(&report.file().path);
         let known = baseline.known.entry(key.clone()).or_default();
-        known.retain(|it| !Baseline::is_covered(report, it));
-        let is_kept =
-            |entry: &&Entry| entry.standing != Standing::BelowLevel && !report.has_syntax_errors();
-        known.extend(report.entries.iter().filter(is_kept).map(|entry| Known::new(&key, entry)));
+        known.retain(|it| !it.is_of(report.rules));
+        let found = report.entries.iter().filter(|it| it.standing != Standing::BelowLevel);
+        known.extend(found.chain(&report.undecided).map(|entry| Known::new(&key, entry)));
         known.sort_unstable();
         Ok(())
     }

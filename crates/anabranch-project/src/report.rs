@@ -51,6 +51,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// How many of the baseline's entries for this file match no finding.
     pub stale: usize,
+    /// Findings that the baseline has, and only callers outside the run can cause.
+    pub(crate) undecided: Vec<Entry>,
     /// The rules that were run.
     pub(crate) rules: RuleSet,
     /// The other files that witnesses go through.
@@ -76,8 +78,12 @@ impl Report {
 
     /// Whether some of the file could not be checked.
     pub(crate) fn has_syntax_errors(&self) -> bool {
-        self.entries.iter().any(|entry| entry.finding.rule == Rule::SyntaxError)
+        has_syntax_errors(&self.entries)
     }
+}
+
+pub(crate) fn has_syntax_errors(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.finding.rule == Rule::SyntaxError)
 }
 
 pub(crate) fn entries(lowered: &Lowered, findings: Vec<Finding>) -> Vec<Entry> {

@@ -40,8 +40,14 @@ pub(crate) fn may_have_directive(text: &str) -> bool {
 }
 
 /// Drops the findings that comments silence, and adds one for each comment of ours that silences
-/// none of the rules that were run. Gives a warning for each misspelt rule.
-pub(crate) fn apply(lowered: &Lowered, run: RuleSet, findings: &mut Vec<Finding>) -> Vec<String> {
+/// none of the rules that were run, nor any of the `possible` findings of a run on more files. Gives
+/// a warning for each misspelt rule.
+pub(crate) fn apply(
+    lowered: &Lowered,
+    run: RuleSet,
+    findings: &mut Vec<Finding>,
+    possible: impl FnOnce() -> Vec<Finding>,
+) -> Vec<String> {
     let (file, mut directives, mut warnings) = (&lowered.file, Vec::new(), Vec::new());
     if !may_have_directive(file.text.as_str()) {
         return warnings;
@@ -59,20 +65,17 @@ pub(crate) fn apply(lowered: &Lowered, run: RuleSet, findings: &mut Vec<Finding>
     }
     let (mut wide, mut narrow): (Vec<_>, Vec<_>) =
         directives.into_iter().partition(|it| it.lines.start() != it.lines.end());
-    findings.retain(|finding| {
-        let line = finding.span.line;
-        let first = narrow.partition_point(|it| *it.lines.start() < line);
-        let near =
-            narrow[first..].iter_mut().take_while(|it| *it.lines.start() == line).chain(&mut wide);
-        let silencing =
-            near.filter(|it| it.lines.contains(&line) && it.rules.contains(finding.rule));
-        silencing.map(|directive| directive.unused = None).count() == 0
-    });
+    findings.retain(|finding| !silence(finding, &mut narrow, &mut wide));
     let is_judged = |it: &Directive| {
         it.rules
             .iter()
             .all(|rule| run.contains(rule) || (!rule.is_default() && it.rules.iter().count() > 1))
     };
+    if run.contains(Rule::UnusedIgnore)
+        && narrow.iter().chain(&wide).any(|it| it.unused.is_some() && is_judged(it))
+    {
+        possible().iter().for_each(|finding| _ = silence(finding, &mut narrow, &mut wide));
+    }
     let silences_itself =
         |it: &&Directive| it.rules.contains(Rule::UnusedIgnore) && it.rules.iter().count() == 1;
     let all = || narrow.iter().chain(&wide);
@@ -99,6 +102,16 @@ pub(crate) fn apply(lowered: &Lowered, run: RuleSet, findings: &mut Vec<Finding>
         }
     }
     warnings
+}
+
+/// Marks the directives that silence a finding as used, and gives whether there are any. The narrow
+/// ones are for one line each, and in order.
+fn silence(finding: &Finding, narrow: &mut [Directive], wide: &mut [Directive]) -> bool {
+    let line = finding.span.line;
+    let first = narrow.partition_point(|it| *it.lines.start() < line);
+    let near = narrow[first..].iter_mut().take_while(|it| *it.lines.start() == line).chain(wide);
+    let silencing = near.filter(|it| it.lines.contains(&line) && it.rules.contains(finding.rule));
+    silencing.map(|directive| directive.unused = None).count() > 0
 }
 
 /// The line that can hold a comment for another: the last of those that a string or a `\` joins.

@@ -1,19 +1,20 @@
 //! The paths of a run, with all that is known of the files around them.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anabranch_check::{Extent, Finding, Mention, Project, Rule, RuleSet};
 use rustc_hash::FxHashMap;
 
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, Unmatched};
 use crate::config::{Configs, Options, Patterns};
 use crate::disk::{absolute, read_file};
 use crate::error::Error;
 use crate::exclusions::Exclusions;
 use crate::files::{Files, Kind, find_files, is_in_tool_folder};
-use crate::modules::Modules;
+use crate::modules::{Modules, UnreadCallers};
 use crate::report::{self, Report, Standing};
 use crate::source_file::{Lowered, SourceFile};
 use crate::{suppression, syntax_errors};
@@ -37,7 +38,7 @@ enum Unsaved {
 /// [`Workspace::reload`].
 pub struct Workspace {
     roots: Vec<PathBuf>,
-    options: Options,
+    pub(crate) options: Options,
     exclusions: Exclusions,
     files: OnceLock<Files>,
     unsaved: FxHashMap<PathBuf, Unsaved>,
@@ -200,6 +201,22 @@ impl Workspace {
 
     /// The findings of these rules, whatever the configuration selects and the comments silence.
     pub fn findings(&self, lowered: &Lowered, rules: RuleSet) -> Result<Vec<Finding>, Error> {
+        self.findings_in(self, lowered, rules)
+    }
+
+    /// What a run on more of the project could find, if this one lacks some of it. A comment or an
+    /// entry for such a finding may be needed there.
+    fn possible_findings(&self, lowered: &Lowered, rules: RuleSet) -> Vec<Finding> {
+        let Some(project) = UnreadCallers::of(self, &lowered.file.path) else { return Vec::new() };
+        self.findings_in(&project, lowered, rules).unwrap_or_default()
+    }
+
+    fn findings_in(
+        &self,
+        project: &dyn Project,
+        lowered: &Lowered,
+        rules: RuleSet,
+    ) -> Result<Vec<Finding>, Error> {
         let (file, is_bytecode) = (&lowered.file, lowered.file.kind == Kind::Bytecode);
         let config = self.exclusions.configs.of(&file.path)?;
         let mut settings = config.table.settings.clone();
@@ -212,7 +229,8 @@ impl Workspace {
                 .map(|&it| it.to_owned()),
         );
         let (id, source) = (self.modules.of_file(&file.path), (!is_bytecode).then_some(&file.text));
-        let mut findings = anabranch_check::check_in(self, id, &lowered.module, source, &settings);
+        let mut findings =
+            anabranch_check::check_in(project, id, &lowered.module, source, &settings);
         findings
             .retain(|it| !syntax_errors::is_in_doubt(lowered, it) && !is_in_a_later_cell(file, it));
         Ok(findings)
@@ -223,7 +241,8 @@ impl Workspace {
         let (file, config) = (&lowered.file, self.exclusions.configs.of(&lowered.file.path)?);
         let rules = config.rules(&file.path, &self.options);
         let mut findings = self.findings(&lowered, rules)?;
-        let warnings = suppression::apply(&lowered, rules, &mut findings);
+        let possible = LazyCell::new(|| self.possible_findings(&lowered, rules));
+        let warnings = suppression::apply(&lowered, rules, &mut findings, || possible.clone());
         findings.extend(syntax_errors::findings(&lowered));
         findings.sort_by_key(|finding| (finding.span.line, finding.span.column, finding.rule));
 
@@ -244,9 +263,14 @@ impl Workspace {
             .iter_mut()
             .filter(|it| it.finding.level < level)
             .for_each(|it| it.standing = Standing::BelowLevel);
-        let mut report = Report { lowered, entries, warnings, stale: 0, rules, others };
-        baseline.into_iter().for_each(|it| it.apply(&mut report));
-        Ok(report)
+        let possible = || {
+            let mut findings = possible.clone();
+            suppression::apply(&lowered, rules, &mut findings, Vec::new);
+            report::entries(&lowered, findings)
+        };
+        let unmatched = baseline.map(|it| it.apply(&file.path, rules, &mut entries, possible));
+        let Unmatched { stale, undecided } = unmatched.unwrap_or_default();
+        Ok(Report { lowered, entries, warnings, stale, undecided, rules, others })
     }
 
     pub(crate) fn baseline(&self, path: &Path) -> Result<Option<Arc<Baseline>>, Error> {

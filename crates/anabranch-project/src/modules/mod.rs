@@ -4,6 +4,7 @@ mod environment;
 mod mentions;
 mod search_path;
 mod summaries;
+mod unread_callers;
 
 use std::borrow::Borrow;
 use std::hash::Hash;
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 use self::mentions::{Index, Mentions};
 use self::search_path::{Finder, Location};
 use self::summaries::Summaries;
+pub(crate) use self::unread_callers::UnreadCallers;
 use crate::disk::absolute;
 use crate::files::{self, Kind};
 use crate::source_file::Lowered;

@@ -62,8 +62,18 @@ impl Finder {
         file.ancestors().skip(1).take_while(|it| self.is_package(it)).last()
     }
 
+    /// The folder that holds a file's top-level package, or else the file.
+    fn base<'p>(&self, file: &'p Path) -> &'p Path {
+        self.top_package(file).unwrap_or(file).parent().unwrap_or(file)
+    }
+
+    /// The folder whose files can be expected to import this one.
+    pub(super) fn project_folder(&self, file: &Path) -> PathBuf {
+        self.search_path(file).project.clone().unwrap_or_else(|| self.base(file).to_owned())
+    }
+
     fn search_path(&self, file: &Path) -> Arc<SearchPath> {
-        let base = self.top_package(file).unwrap_or(file).parent().unwrap_or(file);
+        let base = self.base(file);
         self.search_paths.get(base, || {
             let is_metadata = |name: &OsStr| name.as_encoded_bytes().ends_with(b".dist-info");
             if self.has(base, "os.py") && self.has(base, "abc.py")
