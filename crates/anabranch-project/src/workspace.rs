@@ -286,14 +286,15 @@ impl Workspace {
             .map(Some)
     }
 
-    /// How many entries of the baselines that have been read are for files that are gone.
+    /// How many entries of the baselines that have been read are for files that are gone or
+    /// excluded.
     pub fn orphaned_entries(&self) -> usize {
         self.baselines
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .values()
             .flatten()
-            .map(|it| it.orphans(&self.roots))
+            .map(|it| it.orphaned_entries(self))
             .sum()
     }
 

@@ -79,3 +79,49 @@ fn an_entry_goes_to_a_shown_finding_before_a_hint() {
     project.run("check --update-baseline");
     assert_eq!(lines(&project).len(), 2);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_checkout_may_be_named_through_a_link() {
+    for baseline in ["real/b.jsonl", "real/ci/b.jsonl", "link/b.jsonl"] {
+        let project =
+            Project::with(&[("real/a.py", FAULTY), ("real/b.py", FAULTY), ("real/ci/x", "")]);
+        project.link("link", "real");
+        let update = |root: &str| {
+            project.run(&format!("check {root} --baseline {baseline} --update-baseline"));
+            project.read(baseline)
+        };
+        let written = update("real");
+        assert_eq!(project.found(&format!("link --baseline {baseline}"), "path"), "");
+        assert_eq!(update("link"), written);
+        assert!(!written.contains("real/") && !written.contains("link/"), "{written}");
+        std::fs::remove_file(project.path("real/b.py")).unwrap();
+        assert_eq!(update("link").lines().count(), 2);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stored_path_through_a_link_still_matches() {
+    let project = Project::with(&[("real/a.py", FAULTY)]);
+    project.link("link", "real");
+    project.run("check real --baseline real/b --update-baseline");
+    project.write("real/b", project.read("real/b").replace("a.py", "../link/a.py"));
+    assert_eq!(
+        ["link", "real"].map(|it| project.found(&format!("{it} --baseline real/b"), "path")),
+        ["", ""]
+    );
+}
+
+#[test]
+fn the_entries_of_a_file_go_when_the_configuration_excludes_it() {
+    let project = adopted(&[("a.py", FAULTY), ("gen/b.py", FAULTY)]);
+    project.run("check --exclude gen --update-baseline");
+    project.write("pyproject.toml", project.read("pyproject.toml") + "exclude = ['gen']\n");
+    project.run("check . gen/b.py --update-baseline");
+    project.run("check a.py --update-baseline");
+    assert_eq!(lines(&project).len(), 3);
+    assert!(project.run("check").stdout.contains("1 of the baseline's entries no longer matches"));
+    project.run("check --update-baseline");
+    assert!(lines(&project).len() == 2 && lines(&project)[1].contains("a.py"));
+}

@@ -63,7 +63,7 @@ pub(super) fn update_baseline(
 ) -> Result<Status, Failure> {
     let mut update = BaselineUpdate::default();
     let status = for_each_report(arguments, workspace, |report| Ok(update.add(workspace, report)?));
-    for (file, size) in update.write(workspace.roots())? {
+    for (file, size) in update.write(workspace)? {
         let name = std::env::current_dir()
             .ok()
             .and_then(|here| file.strip_prefix(here).ok())

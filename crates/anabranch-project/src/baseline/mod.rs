@@ -1,16 +1,20 @@
 //! The file of known findings: a line of JSON for its version, and then one for each finding.
 
+mod folder;
+mod update;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anabranch_check::{Rule, RuleSet};
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{absolute, relative, write_whole};
+use self::folder::Folder;
+pub use self::update::BaselineUpdate;
+use crate::disk::absolute;
 use crate::error::Error;
-use crate::report::{Entry, Report, Standing, has_syntax_errors};
+use crate::report::{Entry, Standing, has_syntax_errors};
 use crate::workspace::Workspace;
 
 const VERSION: u32 = 1;
@@ -32,6 +36,7 @@ struct Known {
 #[derive(Clone)]
 pub(crate) struct Baseline {
     file: PathBuf,
+    folder: Folder,
     /// By path, each list sorted.
     known: BTreeMap<String, Vec<Known>>,
 }
@@ -47,7 +52,8 @@ pub(crate) struct Unmatched {
 impl Baseline {
     /// A file that is missing is empty, if it is about to be written.
     pub(crate) fn read(file: &Path, is_updated: bool) -> Result<Self, Error> {
-        let mut baseline = Self { file: absolute(file), known: BTreeMap::new() };
+        let mut baseline =
+            Self { file: absolute(file), folder: Folder::of(file), known: BTreeMap::new() };
         let text = match std::fs::read_to_string(file) {
             Err(error) if error.kind() == ErrorKind::NotFound && is_updated => return Ok(baseline),
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -94,26 +100,22 @@ impl Baseline {
                 ),
             ));
         }
+        let mut stored = BTreeMap::<_, Vec<_>>::new();
         for (number, line) in lines {
             let known: Known =
                 serde_json::from_str(line).map_err(|it| invalid(number, line, it))?;
-            baseline.known.entry(known.path.clone()).or_default().push(known);
+            stored.entry(known.path.clone()).or_default().push(known);
+        }
+        for (mut path, known) in stored {
+            // It may lead out of the checkout, and back in through a link.
+            if path.starts_with("../") {
+                path = baseline.folder.key(&baseline.folder.file(&path));
+            }
+            let respelled = known.into_iter().map(|it| Known { path: path.clone(), ..it });
+            baseline.known.entry(path.clone()).or_default().extend(respelled);
         }
         baseline.known.values_mut().for_each(|it| it.sort_unstable());
         Ok(baseline)
-    }
-
-    fn folder(&self) -> &Path {
-        self.file.parent().unwrap_or(&self.file)
-    }
-
-    /// A file's path from the baseline's folder, the same on every platform.
-    fn key(&self, path: &Path) -> String {
-        relative(&absolute(path), self.folder())
-            .iter()
-            .map(|it| it.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/")
     }
 
     /// Marks the findings of a file that it has. Each entry hides one, and those that are shown come
@@ -125,7 +127,7 @@ impl Baseline {
         entries: &mut [Entry],
         possible: impl FnOnce() -> Vec<Entry>,
     ) -> Unmatched {
-        let key = self.key(path);
+        let key = self.folder.key(path);
         let Some(known) = self.known.get(&key) else { return Unmatched::default() };
         let mut left = BTreeMap::<&Known, usize>::new();
         known.iter().filter(|it| it.is_of(rules)).for_each(|it| *left.entry(it).or_default() += 1);
@@ -149,14 +151,29 @@ impl Baseline {
         Unmatched { stale: stale - undecided.len(), undecided }
     }
 
-    /// How many entries are for files under these paths that no longer exist.
-    pub(crate) fn orphans(&self, roots: &[PathBuf]) -> usize {
-        self.known.iter().filter(|it| self.is_gone(it.0, roots)).map(|it| it.1.len()).sum()
+    /// How many entries are for files that are gone or excluded.
+    pub(crate) fn orphaned_entries(&self, workspace: &Workspace) -> usize {
+        self.orphans(workspace).iter().map(|key| self.known[key].len()).sum()
     }
 
-    fn is_gone(&self, key: &str, roots: &[PathBuf]) -> bool {
-        let path = absolute(&self.folder().join(key));
-        roots.iter().any(|root| path.starts_with(absolute(root))) && !path.exists()
+    /// The files under a workspace's roots that are gone, or that its configuration excludes.
+    fn orphans(&self, workspace: &Workspace) -> Vec<String> {
+        let roots: BTreeMap<_, _> =
+            workspace.roots().iter().map(|it| (self.folder.respell(it), it)).collect();
+        let checked: BTreeSet<_> = workspace.files().paths.iter().map(|it| absolute(it)).collect();
+        let is_orphan = |key: &&String| {
+            let file = self.folder.file(key);
+            let named = file.ancestors().find_map(|above| {
+                Some(absolute(&roots.get(above)?.join(file.strip_prefix(above).ok()?)))
+            });
+            named.is_some_and(|it| {
+                !it.exists()
+                    || (workspace.options.exclude.is_none()
+                        && !checked.contains(&it)
+                        && workspace.passes_over(&it))
+            })
+        };
+        self.known.keys().filter(is_orphan).cloned().collect()
     }
 }
 
@@ -175,54 +192,5 @@ impl Known {
             name,
             fingerprint: format!("{fingerprint:016x}"),
         }
-    }
-}
-
-/// Collects what a run finds, to write the baselines at its end.
-#[derive(Default)]
-pub struct BaselineUpdate(BTreeMap<PathBuf, Baseline>);
-
-impl BaselineUpdate {
-    /// Replaces a file's entries by its findings. Those of other files and rules are kept.
-    pub fn add(&mut self, workspace: &Workspace, report: &Report) -> Result<(), Error> {
-        let missing = || {
-            Error(
-                "--update-baseline needs --baseline FILE, or `baseline` in [tool.anabranch]"
-                    .to_owned(),
-            )
-        };
-        let old: Arc<Baseline> = workspace.baseline(&report.file().path)?.ok_or_else(missing)?;
-        let baseline = self.0.entry(old.file.clone()).or_insert_with(|| Baseline::clone(&old));
-        if report.has_syntax_errors() {
-            return Ok(());
-        }
-        let key = baseline.key(&report.file().path);
-        let known = baseline.known.entry(key.clone()).or_default();
-        known.retain(|it| !it.is_of(report.rules));
-        let found = report.entries.iter().filter(|it| it.standing != Standing::BelowLevel);
-        known.extend(found.chain(&report.undecided).map(|entry| Known::new(&key, entry)));
-        known.sort_unstable();
-        Ok(())
-    }
-
-    /// Writes each baseline without the files under `roots` that are gone, and gives its size.
-    pub fn write(self, roots: &[PathBuf]) -> Result<Vec<(PathBuf, usize)>, Error> {
-        let write = |baseline: Baseline| {
-            let known: Vec<_> = baseline
-                .known
-                .iter()
-                .filter(|it| !baseline.is_gone(it.0, roots))
-                .flat_map(|it| it.1)
-                .collect();
-            let lines = [serde_json::to_string(&Header { version: VERSION })]
-                .into_iter()
-                .chain(known.iter().map(serde_json::to_string));
-            let text: String =
-                lines.map(|line| line.expect("strings always serialise") + "\n").collect();
-            write_whole(&baseline.file, text.as_bytes())
-                .map_err(|it| Error::in_file(&baseline.file, format!("cannot write: {it}")))?;
-            Ok((baseline.file.clone(), known.len()))
-        };
-        self.0.into_values().map(write).collect()
     }
 }
