@@ -132,6 +132,11 @@ def test_the_cells_of_a_notebook_run_in_order(client, tmp_path):
     assert [it["uri"] for it in client.about("definition", "cell:a", position=at(1, 7))] == [
         "cell:c"
     ]
+    change(data=[{"kind": 1, "document": "cell:c"}])
+    assert codes(client.pull("cell:a")) == ["undefined-name"]
+    change(data=[{"kind": 2, "document": "cell:c"}])
+    assert client.pull("cell:a") == []
+    client.unread.clear()
     change(textContent=[{"document": {"uri": "cell:c"}, "changes": [{"text": "totl = 1"}]}])
     assert codes(client.pushed("cell:a", bool)) == ["undefined-name"]
 

@@ -15,6 +15,8 @@ pub(crate) struct Text {
     pub(crate) uri: String,
     pub(crate) version: Option<i64>,
     text: String,
+    is_python: bool,
+    /// It is not a cell of markup.
     is_code: bool,
     /// What the client was last told about it.
     pub(crate) told: Option<Vec<Value>>,
@@ -33,16 +35,23 @@ pub(crate) struct Document {
 }
 
 impl Text {
-    fn new(item: Item, is_code: bool) -> Self {
-        Self { uri: item.uri, version: item.version, text: item.text, is_code, told: None }
+    fn new(item: Item, is_python: bool) -> Self {
+        Self {
+            uri: item.uri,
+            version: item.version,
+            text: item.text,
+            is_python,
+            is_code: true,
+            told: None,
+        }
     }
 }
 
 fn texts_of(cells: Vec<Cell>, mut known: Vec<Text>, items: Vec<Item>) -> Vec<Text> {
-    let is_python = |item: &Item| item.language.as_deref().is_none_or(|it| it.contains("python"));
-    known.extend(
-        items.into_iter().map(|item| Text { is_code: is_python(&item), ..Text::new(item, true) }),
-    );
+    known.extend(items.into_iter().map(|item| {
+        let is_python = item.language.as_deref().is_none_or(|it| it.contains("python"));
+        Text::new(item, is_python)
+    }));
     let text = |cell: Cell| {
         let text = known
             .iter()
@@ -52,10 +61,11 @@ fn texts_of(cells: Vec<Cell>, mut known: Vec<Text>, items: Vec<Item>) -> Vec<Tex
             uri: cell.document,
             version: None,
             text: String::new(),
+            is_python: false,
             is_code: false,
             told: None,
         });
-        Text { is_code: text.is_code && cell.kind == CODE_CELL, ..text }
+        Text { is_code: cell.kind == CODE_CELL, ..text }
     };
     cells.into_iter().map(text).collect()
 }
@@ -118,7 +128,7 @@ impl Document {
             self.texts
                 .iter_mut()
                 .filter(|it| it.uri == cell.document)
-                .for_each(|it| it.is_code &= cell.kind == CODE_CELL);
+                .for_each(|it| it.is_code = cell.kind == CODE_CELL);
         }
         changes.text_content.into_iter().for_each(|params| self.edit(params, encoding));
         gone
@@ -130,7 +140,10 @@ impl Document {
             [only] if !self.is_notebook => workspace.set_text(&self.path, only.text.clone()),
             cells => workspace.set_cells(
                 &self.path,
-                cells.iter().map(|it| it.is_code.then(|| it.text.clone())).collect(),
+                cells
+                    .iter()
+                    .map(|it| (it.is_code && it.is_python).then(|| it.text.clone()))
+                    .collect(),
             ),
         }
     }
