@@ -26,6 +26,7 @@ mod report;
 mod source_file;
 mod suppression;
 mod syntax_errors;
+mod unresolved;
 mod workspace;
 
 pub use add_ignore::{Ignores, Insertion, ignore_comment};
