@@ -6,6 +6,7 @@ use ignore::{DirEntry, WalkBuilder};
 
 use crate::disk::absolute;
 use crate::error::Error;
+use crate::inputs::Inputs;
 
 /// Folders that tools fill. One of these names is still read if it is a package, as `venv` is in
 /// the standard library.
@@ -36,6 +37,8 @@ const TOOL_FOLDERS: &[&str] = &[
     "site-packages",
     "venv",
 ];
+
+const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 
 /// What a file holds, going by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,9 +123,16 @@ pub fn find_files(
 }
 
 /// The modules of a package, or those directly in a folder, whatever ignore files say.
-pub(crate) fn modules_in(folder: &Path, is_package: bool) -> Vec<PathBuf> {
-    let mut files = Files::default();
-    files.add(walk(folder, &[Kind::Module], |_, _| false).max_depth((!is_package).then_some(1)));
+pub(crate) fn modules_in(folder: &Path, is_package: bool, inputs: &Inputs) -> Vec<PathBuf> {
+    let (mut files, inputs) = (Files::default(), inputs.clone());
+    inputs.add_listing(folder);
+    let record = move |path: &Path, is_folder| {
+        if is_folder && is_package {
+            inputs.add_listing(path);
+        }
+        false
+    };
+    files.add(walk(folder, &[Kind::Module], record).max_depth((!is_package).then_some(1)));
     files.paths
 }
 
@@ -183,7 +193,12 @@ fn is_tool_folder(folder: &Path) -> bool {
 }
 
 fn is_environment(folder: &Path) -> bool {
-    ["pyvenv.cfg", "conda-meta"].iter().any(|marker| folder.join(marker).exists())
+    ENVIRONMENT_MARKS.iter().any(|marker| folder.join(marker).exists())
+}
+
+/// Whether a file has a say in what a search of its folder, or of one below, finds.
+pub(crate) fn steers_search(path: &Path) -> bool {
+    [".gitignore", ".ignore"].iter().chain(&ENVIRONMENT_MARKS).any(|name| path.ends_with(name))
 }
 
 fn without_dot(path: &Path) -> PathBuf {

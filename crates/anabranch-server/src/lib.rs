@@ -18,8 +18,9 @@ mod watching;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 use std::sync::mpsc;
+
+use anabranch_project::Change;
 
 use crate::rpc::{Error, Message};
 use crate::server::Server;
@@ -27,8 +28,9 @@ use crate::server::Server;
 enum Event {
     Message(Message),
     Malformed(Error),
-    /// A file or a folder has changed on disk.
-    Changed(PathBuf),
+    Changed(Change),
+    /// The system will not watch all that is read.
+    Unwatched(notify::Error),
     EndOfInput,
 }
 

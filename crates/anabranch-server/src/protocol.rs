@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anabranch_project::Change;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -144,7 +145,17 @@ pub(crate) fn path_of(uri: &str) -> Option<PathBuf> {
     Url::parse(uri).ok().filter(|it| it.scheme() == "file")?.to_file_path().ok()
 }
 
-/// The paths of a list of workspace folders, or of changes to files.
+/// The changes that a client's watcher reports. It may merge those of a file, so one that it calls
+/// changed may be new.
+pub(crate) fn changes_of(list: &Value) -> impl Iterator<Item = Change> {
+    const CHANGED: u8 = 2;
+    list.as_array().into_iter().flatten().filter_map(|it| {
+        let path = path_of(it["uri"].as_str()?)?;
+        (it["type"] != CHANGED || !path.is_dir()).then_some(Change::Replaced(path))
+    })
+}
+
+/// The paths of a list of workspace folders.
 pub(crate) fn paths_of(list: &Value) -> impl Iterator<Item = PathBuf> {
     list.as_array().into_iter().flatten().filter_map(|it| path_of(it["uri"].as_str()?))
 }

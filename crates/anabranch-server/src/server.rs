@@ -6,18 +6,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
-use anabranch_project::{Kind, Workspace};
+use anabranch_project::{Change, Kind, Workspace};
 use serde_json::{Value, from_value, json};
 use tempfile::TempDir;
 
 use crate::documents::Document;
-use crate::protocol::{Capabilities, NotebookParams, TextParams, path_of, paths_of};
+use crate::protocol::{Capabilities, NotebookParams, TextParams, changes_of, path_of, paths_of};
 use crate::rpc::{Client, Code, Error, Message};
 use crate::variables::Occurrence;
 use crate::view::View;
 use crate::{Event, actions, diagnostics, navigation, variables, watching};
 
 const INTERNAL_ERROR: &str = "internal error, which is a bug in Anabranch";
+const ONLY_OPTIONS_FAIL: &str = "only options can be at fault";
 const ERROR_MESSAGE: u8 = 1;
 const INFORMATION: u8 = 3;
 
@@ -46,15 +47,11 @@ impl From<io::Error> for Error {
     }
 }
 
-fn workspace_of(folders: Vec<PathBuf>) -> Workspace {
-    Workspace::new(folders, Default::default()).expect("only options can be at fault")
-}
-
 impl<W: Write> Server<W> {
     pub(crate) fn new(output: W, events: Sender<Event>) -> Self {
-        let (client, workspace) = (Client::new(output), workspace_of(Vec::new()));
+        let workspace = Workspace::new(Vec::new(), Default::default()).expect(ONLY_OPTIONS_FAIL);
         Self {
-            client,
+            client: Client::new(output),
             capabilities: Capabilities::default(),
             events,
             phase: Phase::Starting,
@@ -72,7 +69,10 @@ impl<W: Write> Server<W> {
         match event {
             Event::EndOfInput => return Ok(ControlFlow::Break(self.phase == Phase::ShutDown)),
             Event::Malformed(error) => self.client.respond(Value::Null, Err(error))?,
-            Event::Changed(path) => self.reload(&path),
+            Event::Changed(change) => self.reload(&change),
+            Event::Unwatched(error) => {
+                self.log_error(format!("some changes on disk will be missed: {error}"))?
+            }
             Event::Message(Message { method: Some(method), .. }) if method == "exit" => {
                 return self.handle(Event::EndOfInput, false);
             }
@@ -96,13 +96,7 @@ impl<W: Write> Server<W> {
                     .unwrap_or_else(|_| Err(Error::new(Code::Internal, INTERNAL_ERROR)));
                 match (id, result) {
                     (Some(id), result) => self.client.respond(id, result)?,
-                    (None, Err(error)) => self.client.notify(
-                        "window/logMessage",
-                        json!({
-                            "type": ERROR_MESSAGE,
-                            "message": format!("{method}: {}", error.message),
-                        }),
-                    )?,
+                    (None, Err(error)) => self.log_error(format!("{method}: {}", error.message))?,
                     (None, Ok(_)) => {}
                 }
             }
@@ -111,11 +105,27 @@ impl<W: Write> Server<W> {
         Ok(ControlFlow::Continue(()))
     }
 
+    fn log_error(&mut self, message: String) -> io::Result<()> {
+        self.client.notify("window/logMessage", json!({"type": ERROR_MESSAGE, "message": message}))
+    }
+
+    fn set_folders(&mut self, folders: Vec<PathBuf>) {
+        let inputs = watching::inputs(
+            if self.capabilities.watches { &folders } else { &[] },
+            self.events.clone(),
+        );
+        self.workspace =
+            Workspace::with_inputs(folders, Default::default(), inputs).expect(ONLY_OPTIONS_FAIL);
+        self.documents.iter().for_each(|it| it.put_into(&mut self.workspace));
+        self.invalidate();
+    }
+
     fn initialize(&mut self, params: &Value) -> Value {
         let mut folders: Vec<_> = paths_of(&params["workspaceFolders"]).collect();
         folders.extend(params["rootUri"].as_str().and_then(path_of).filter(|_| folders.is_empty()));
-        (self.capabilities, self.workspace, self.phase) =
-            (Capabilities::of(&params["capabilities"]), workspace_of(folders), Phase::Running);
+        (self.capabilities, self.phase) =
+            (Capabilities::of(&params["capabilities"]), Phase::Running);
+        self.set_folders(folders);
         json!({
             "serverInfo": {"name": "anabranch", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {
@@ -187,22 +197,17 @@ impl<W: Write> Server<W> {
                     Some(json!({"registrations": [registration]})),
                 )?;
             }
-            "initialized" => self
-                .workspace
-                .roots()
-                .iter()
-                .try_for_each(|it| watching::start(it.clone(), self.events.clone()))?,
             "textDocument/didOpen" => {
                 let item = from_value::<TextParams>(params)?.text_document;
                 // The JSON of a notebook is not its code.
                 if Kind::of(item.uri.as_ref()) != Some(Kind::Notebook) {
-                    self.put(Document::file(self.path_for(&item.uri, "py"), item));
+                    self.put(Document::file(self.path_for(&item.uri, ""), item));
                 }
             }
             "notebookDocument/didOpen" => {
                 let NotebookParams { notebook_document: item, cell_text_documents: cells, .. } =
                     from_value(params)?;
-                self.put(Document::notebook(self.path_for(&item.uri, "ipynb"), item, cells));
+                self.put(Document::notebook(self.path_for(&item.uri, ".ipynb"), item, cells));
             }
             "textDocument/didChange" => {
                 let params: TextParams = from_value(params)?;
@@ -224,40 +229,28 @@ impl<W: Write> Server<W> {
                 self.close(&from_value::<NotebookParams>(params)?.notebook_document.uri)?
             }
             "textDocument/didSave" => path_of(&from_value::<TextParams>(params)?.text_document.uri)
-                .iter()
-                .for_each(|it| self.reload(it)),
+                .into_iter()
+                .for_each(|it| self.reload(&Change::Replaced(it))),
             "workspace/didChangeWatchedFiles" => {
-                paths_of(&params["changes"]).for_each(|it| self.reload(&it))
+                changes_of(&params["changes"]).for_each(|it| self.reload(&it))
             }
             "workspace/didChangeWorkspaceFolders" => {
                 let (added, removed): (Vec<_>, Vec<_>) = (
                     paths_of(&params["event"]["added"]).collect(),
                     paths_of(&params["event"]["removed"]).collect(),
                 );
-                self.workspace = workspace_of(
-                    self.workspace
-                        .roots()
-                        .iter()
-                        .filter(|it| !removed.contains(it))
-                        .chain(&added)
-                        .cloned()
-                        .collect(),
-                );
-                self.documents.iter().for_each(|it| it.put_into(&mut self.workspace));
-                self.invalidate();
-                added
-                    .into_iter()
-                    .filter(|_| !self.capabilities.watches)
-                    .try_for_each(|it| watching::start(it, self.events.clone()))?;
+                let kept = self.workspace.roots().iter().filter(|it| !removed.contains(it));
+                self.set_folders(kept.cloned().chain(added).collect());
             }
             _ => {}
         }
         Ok(())
     }
 
-    /// A document that has no file stands in the first folder, under a name that none has.
-    fn path_for(&self, uri: &str, extension: &str) -> PathBuf {
-        let name = || format!("{}.{extension}", uri.replace(|it: char| !it.is_alphanumeric(), "-"));
+    /// A document that has no file stands in the first folder, under a name that none has. Without
+    /// the suffix of a module, it is neither imported nor taken for a caller.
+    fn path_for(&self, uri: &str, suffix: &str) -> PathBuf {
+        let name = || format!("{}{suffix}", uri.replace(|it: char| !it.is_alphanumeric(), "-"));
         path_of(uri).unwrap_or_else(|| {
             self.workspace.roots().first().map_or(Path::new("/"), |it| it).join(name())
         })
@@ -288,9 +281,8 @@ impl<W: Write> Server<W> {
         document.texts.iter().try_for_each(|it| self.publish(&it.uri, None, &[]))
     }
 
-    fn reload(&mut self, path: &Path) {
-        if self.workspace.is_affected_by(path) {
-            self.workspace.reload(path);
+    fn reload(&mut self, change: &Change) {
+        if self.workspace.reload(change) {
             self.invalidate();
         }
     }

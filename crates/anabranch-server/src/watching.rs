@@ -1,43 +1,42 @@
-//! Watches the disk for a client that does not.
+//! Watches the folders that the workspace reads, unless the client does.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::mpsc::{self, Sender};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
 
-use anabranch_project::{Kind, find_files};
-use notify::{EventKind, RecursiveMode, Watcher};
+use anabranch_project::{Change, Inputs};
+use notify::event::ModifyKind;
+use notify::{ErrorKind, EventKind, RecursiveMode, Watcher};
 
 use crate::Event;
 
-/// Reports the changes in a folder, and in the configuration above it, until nobody listens.
-pub(crate) fn start(root: PathBuf, events: Sender<Event>) -> std::io::Result<()> {
-    let watch = move || {
-        let (sender, changes) = mpsc::channel();
-        let mut watcher = notify::recommended_watcher(sender).ok()?;
-        // An environment in the project would use up the system's watches.
-        let files = find_files(std::slice::from_ref(&root), Kind::SOURCES, |_, _| false).paths;
-        let folders: BTreeSet<_> =
-            files.iter().flat_map(|it| it.ancestors().skip(1)).chain(root.ancestors()).collect();
-        folders
-            .into_iter()
-            .for_each(|folder| _ = watcher.watch(folder, RecursiveMode::NonRecursive));
-        // Anything may have changed in the meantime.
-        events.send(Event::Changed(root.clone())).ok()?;
-        for change in
-            changes.into_iter().flatten().filter(|it| !matches!(it.kind, EventKind::Access(_)))
-        {
-            for path in change
-                .paths
-                .into_iter()
-                .filter(|it| it.starts_with(&root) || it.ends_with("pyproject.toml"))
-            {
-                if path.is_dir() && !path.ends_with("__pycache__") {
-                    let _ = watcher.watch(&path, RecursiveMode::Recursive);
-                }
-                events.send(Event::Changed(path)).ok()?;
-            }
-        }
-        Some(())
+/// A record that sends the changes to all that it lists, but for those under the client's folders.
+pub(crate) fn inputs(clients_folders: &[PathBuf], events: Sender<Event>) -> Inputs {
+    let covered: Vec<_> = clients_folders.iter().flat_map(|it| it.canonicalize()).collect();
+    let mut failures = Some(events.clone());
+    // One message tells the user enough.
+    let mut fail = move |error| _ = failures.take().map(|it| it.send(Event::Unwatched(error)));
+    let send = move |event: notify::Result<notify::Event>| {
+        event.into_iter().flat_map(changes).for_each(|it| _ = events.send(Event::Changed(it)));
     };
-    std::thread::Builder::new().spawn(watch).map(drop)
+    let mut watcher = notify::recommended_watcher(send).map_err(&mut fail).ok();
+    Inputs::watched(move |folder: &Path| {
+        // Any other error is for a folder that is missing or closed to us, so nothing in it is read.
+        if let Some(watcher) = &mut watcher
+            && !covered.iter().any(|it| folder.starts_with(it))
+            && let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive)
+            && matches!(error.kind, ErrorKind::MaxFilesWatch)
+        {
+            fail(error);
+        }
+    })
+}
+
+fn changes(event: notify::Event) -> Vec<Change> {
+    let change = match event.kind {
+        _ if event.need_rescan() => return vec![Change::Missed],
+        EventKind::Access(_) => return Vec::new(),
+        EventKind::Modify(kind) if !matches!(kind, ModifyKind::Name(_)) => Change::Written,
+        _ => Change::Replaced,
+    };
+    event.paths.into_iter().map(change).collect()
 }

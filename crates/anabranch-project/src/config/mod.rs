@@ -15,6 +15,7 @@ pub(crate) use self::patterns::Patterns;
 pub(crate) use self::table::Table;
 use crate::disk::absolute;
 use crate::error::Error;
+use crate::inputs::Inputs;
 
 const FILE_NAME: &str = "pyproject.toml";
 
@@ -114,13 +115,15 @@ pub(crate) struct Configs {
     /// The table that holds everywhere, if one does.
     fixed: Option<Arc<Table>>,
     is_isolated: bool,
+    inputs: Inputs,
     known: Mutex<FxHashMap<PathBuf, Result<Config, Error>>>,
 }
 
 impl Configs {
-    pub(crate) fn new(configuration: &Configuration) -> Result<Self, Error> {
+    pub(crate) fn new(configuration: &Configuration, inputs: &Inputs) -> Result<Self, Error> {
         let fixed = match configuration {
             Configuration::File(file) => {
+                inputs.add_setting(file);
                 let text =
                     std::fs::read_to_string(file).map_err(|error| Error::in_file(file, error))?;
                 Some(
@@ -134,6 +137,7 @@ impl Configs {
         Ok(Self {
             fixed,
             is_isolated: *configuration == Configuration::Isolated,
+            inputs: inputs.clone(),
             known: Mutex::default(),
         })
     }
@@ -158,6 +162,7 @@ impl Configs {
 
     fn read_in(&self, folder: &Path) -> Result<Config, Error> {
         let file = folder.join(FILE_NAME);
+        self.inputs.add_setting(&file);
         let text = match std::fs::read_to_string(&file) {
             Ok(text) => text,
             Err(error) if error.kind() != io::ErrorKind::NotFound && file.is_file() => {

@@ -20,6 +20,7 @@ use self::summaries::Summaries;
 pub(crate) use self::unread_callers::UnreadCallers;
 use crate::disk::absolute;
 use crate::files::{self, Kind};
+use crate::inputs::Inputs;
 use crate::source_file::Lowered;
 use crate::workspace::Workspace;
 
@@ -99,9 +100,11 @@ impl Modules {
         self.id(Location::File(absolute(path)))
     }
 
-    /// Forgets which files there are. What has been read from each still holds.
-    pub(crate) fn forget_layout(&mut self) {
-        (self.finder, self.imports, self.indexes) = Default::default();
+    /// Forgets which files there are, but for those that are in memory alone. What has been read
+    /// from each still holds.
+    pub(crate) fn reset_layout(&mut self, inputs: Inputs, unwritten: Vec<PathBuf>) {
+        self.finder = Finder::new(inputs, unwritten);
+        (self.imports, self.indexes) = Default::default();
     }
 
     fn id(&self, location: Location) -> ModuleId {
@@ -179,14 +182,21 @@ impl Workspace {
     }
 
     fn index(&self, folder: Option<&Path>, is_package: bool) -> Index {
-        let listed = folder.map(|it| files::modules_in(it, is_package));
+        let listed = folder.map(|it| files::modules_in(it, is_package, &self.inputs));
         let mut paths: Vec<_> = listed
             .as_ref()
             .unwrap_or_else(|| &self.files().paths)
             .iter()
             .map(|it| absolute(it))
             .collect();
+        let belongs = |path: &&PathBuf| match folder {
+            Some(folder) if is_package => path.starts_with(folder),
+            Some(folder) => path.parent() == Some(folder),
+            None => self.root_of(path).is_some() && !self.passes_over(path),
+        };
+        paths.extend(self.modules.finder.unwritten.iter().filter(belongs).cloned());
         paths.sort_unstable();
+        paths.dedup();
         let ids: Vec<_> = paths.iter().map(|it| self.modules.of_file(it)).collect();
         let modules: FxHashMap<_, _> = ids.iter().map(|&id| (id, self.modules.get(id))).collect();
         Index::new(ids, |id| self.mentions(&modules[&id]))

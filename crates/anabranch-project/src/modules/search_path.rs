@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Cache, environment};
+use crate::inputs::Inputs;
 
 /// The files that mark the folder of a project.
 const PROJECT_MARKS: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", ".git"];
@@ -28,25 +29,41 @@ pub(super) struct SearchPath {
 
 #[derive(Default)]
 pub(super) struct Finder {
+    inputs: Inputs,
+    /// The files that have contents in memory, and are not on disk.
+    pub(super) unwritten: Vec<PathBuf>,
     listings: Cache<PathBuf, Arc<FxHashSet<Box<OsStr>>>>,
     search_paths: Cache<PathBuf, Arc<SearchPath>>,
     environments: Cache<PathBuf, Arc<[PathBuf]>>,
 }
 
 impl Finder {
+    pub(super) fn new(inputs: Inputs, unwritten: Vec<PathBuf>) -> Self {
+        Self { inputs, unwritten, ..Self::default() }
+    }
+
     /// A listing also tells a name from one in another case, which some file systems do not.
     fn listing(&self, folder: &Path) -> Arc<FxHashSet<Box<OsStr>>> {
         self.listings.get(folder, || {
-            Arc::new(
-                folder
-                    .read_dir()
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|it| it.file_name().into())
-                    .collect(),
-            )
+            self.inputs.add_listing(folder);
+            let written =
+                folder.read_dir().into_iter().flatten().flatten().map(|it| it.file_name().into());
+            Arc::new(written.chain(self.unwritten_in(folder).map(Into::into)).collect())
         })
+    }
+
+    /// The names in a folder that lead to files which are not on disk.
+    fn unwritten_in(&self, folder: &Path) -> impl Iterator<Item = &OsStr> {
+        self.unwritten.iter().filter_map(move |it| it.strip_prefix(folder).ok()?.iter().next())
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir() || self.unwritten_in(path).next().is_some()
+    }
+
+    fn is_project(&self, folder: &Path) -> bool {
+        let marks = PROJECT_MARKS.iter().map(|mark| folder.join(mark));
+        marks.inspect(|it| self.inputs.add_setting(it)).any(|it| it.exists())
     }
 
     fn has(&self, folder: &Path, name: &str) -> bool {
@@ -86,12 +103,14 @@ impl Finder {
                 }
                 .into();
             }
-            let project = base.ancestors().find(|it| is_project(it));
+            let project = base.ancestors().find(|it| self.is_project(it));
             let layouts =
                 project.into_iter().flat_map(|it| [it.to_owned(), it.join("src"), it.join("lib")]);
             let own = [base.to_owned()]
                 .into_iter()
-                .chain(layouts.filter(|it| it != base && it.is_dir() && !self.is_package(it)))
+                .chain(
+                    layouts.filter(|it| it != base && self.is_folder(it) && !self.is_package(it)),
+                )
                 .collect();
             SearchPath { own, installed_beside: None, project: project.map(Into::into) }.into()
         })
@@ -117,7 +136,7 @@ impl Finder {
             .iter()
             .filter(|it| self.has(it, name))
             .map(|it| it.join(name))
-            .filter(|it| it.is_dir())
+            .filter(|it| self.is_folder(it))
             .collect();
         (!portions.is_empty()).then_some(Location::Namespace(portions))
     }
@@ -129,7 +148,7 @@ impl Finder {
             .skip(1)
             .filter(move |it| it.file_name() == Some(OsStr::new(name)))
             .filter_map(Path::parent)
-            .filter(|it| !self.is_package(it) || is_project(it))
+            .filter(|it| !self.is_package(it) || self.is_project(it))
     }
 
     pub(super) fn own(&self, importer: &Path, name: &str) -> Option<Location> {
@@ -148,9 +167,13 @@ impl Finder {
             path.installed_beside.iter().map(PathBuf::as_path).chain(self.enclosing(importer, name))
         };
         beside().find_map(|folder| self.regular(folder, name, ["py", "pyi"])).or_else(|| {
-            let environment = named.or_else(|| environment::active(path.project.as_deref()));
+            let environment =
+                named.or_else(|| environment::active(path.project.as_deref(), &self.inputs));
             let sites = environment
-                .map(|it| self.environments.get(&it, || environment::package_folders(&it).into()))
+                .map(|it| {
+                    self.environments
+                        .get(&it, || environment::package_folders(&it, &self.inputs).into())
+                })
                 .unwrap_or_default();
             let stubs = format!("{name}-stubs");
             let found = [&*stubs, name].into_iter().find_map(|name| {
@@ -210,10 +233,6 @@ impl Finder {
             .find(|folder| self.listing(folder).iter().any(|it| it.to_str().is_some_and(is_it)))?;
         Some(Location::File(folder.join(format!("{name}.so"))))
     }
-}
-
-fn is_project(folder: &Path) -> bool {
-    PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Stubs come first for what is installed, and the code itself in the project.

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anabranch_check::Finding;
-use anabranch_project::{Lowered, SourceFile, Workspace, read_within_limit};
+use anabranch_project::{Inputs, Lowered, SourceFile, Workspace, read_within_limit};
 
 pub(super) use self::arguments::Arguments;
 pub(super) use self::edits::start;
@@ -23,7 +23,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     if arguments.watch {
         return watch::run(arguments);
     }
-    let workspace = open(arguments)?;
+    let workspace = open(arguments, Inputs::default())?;
     let status = match arguments {
         Arguments { show_files: true, .. } => {
             let line = |path: &PathBuf| format!("{}\n", printable(&path.to_string_lossy()));
@@ -39,7 +39,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     Ok(if status == Status::Findings && arguments.exit_zero { Status::Clean } else { status })
 }
 
-fn open(arguments: &Arguments) -> Result<Workspace, Failure> {
+fn open(arguments: &Arguments, inputs: Inputs) -> Result<Workspace, Failure> {
     let default = [PathBuf::from(if arguments.stdin_filename.is_some() { "-" } else { "." })];
     let paths = if arguments.paths.is_empty() { &default[..] } else { &arguments.paths };
     let (is_stdin, name) = (
@@ -48,7 +48,7 @@ fn open(arguments: &Arguments) -> Result<Workspace, Failure> {
     );
     let roots =
         paths.iter().map(|path| if is_stdin(path) { name.to_owned() } else { path.clone() });
-    let mut workspace = Workspace::new(roots.collect(), arguments.options())?;
+    let mut workspace = Workspace::with_inputs(roots.collect(), arguments.options(), inputs)?;
     if paths.iter().any(is_stdin) {
         if arguments.add_ignore || arguments.watch {
             return Err(Failure::new(

@@ -1,5 +1,7 @@
 //! The paths of a run, with all that is known of the files around them.
 
+mod changes;
+
 use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
@@ -14,6 +16,7 @@ use crate::disk::{absolute, read_file};
 use crate::error::Error;
 use crate::exclusions::Exclusions;
 use crate::files::{Files, Kind, find_files, is_in_tool_folder};
+use crate::inputs::Inputs;
 use crate::modules::{Modules, UnreadCallers};
 use crate::report::{self, Report, Standing};
 use crate::source_file::{Lowered, SourceFile};
@@ -44,11 +47,21 @@ pub struct Workspace {
     unsaved: FxHashMap<PathBuf, Unsaved>,
     baselines: Mutex<FxHashMap<PathBuf, Result<Arc<Baseline>, Error>>>,
     pub(crate) modules: Modules,
+    pub(crate) inputs: Inputs,
 }
 
 impl Workspace {
     /// A workspace for these files and folders. Callers of functions are sought among them.
     pub fn new(roots: Vec<PathBuf>, options: Options) -> Result<Self, Error> {
+        Self::with_inputs(roots, options, Inputs::default())
+    }
+
+    /// The same, with a record of all that it reads.
+    pub fn with_inputs(
+        roots: Vec<PathBuf>,
+        options: Options,
+        inputs: Inputs,
+    ) -> Result<Self, Error> {
         let given = options
             .exclude
             .as_ref()
@@ -56,12 +69,16 @@ impl Workspace {
             .transpose();
         let given = given.map_err(|error| Error(format!("--exclude: {error}")))?;
         let exclusions =
-            Exclusions { configs: Configs::new(&options.configuration)?.into(), given };
+            Exclusions { configs: Configs::new(&options.configuration, &inputs)?.into(), given };
+        options.python.iter().for_each(|it| inputs.add_setting(it));
         if let Some(python) = options.python.as_ref().filter(|it| !it.exists()) {
             return Err(Error::in_file(python, "there is no such environment"));
         }
         let (files, unsaved, baselines, modules) = Default::default();
-        Ok(Self { roots, options, exclusions, files, unsaved, baselines, modules })
+        let mut workspace =
+            Self { roots, options, exclusions, files, unsaved, baselines, modules, inputs };
+        workspace.reset_layout();
+        Ok(workspace)
     }
 
     /// The paths that it was given.
@@ -75,13 +92,16 @@ impl Workspace {
             let (forced, roots): (Vec<_>, Vec<_>) = self.roots.iter().cloned().partition(|it| {
                 self.options.force_exclude && self.is_excluded_from(Path::new("."), it)
             });
-            let exclusions = self.exclusions.clone();
-            let is_excluded = move |path: &Path, is_folder| exclusions.name(path, is_folder);
-            let mut files = find_files(
-                &roots,
-                if self.options.bytecode { &[Kind::Bytecode] } else { Kind::SOURCES },
-                is_excluded,
-            );
+            let kinds = if self.options.bytecode { &[Kind::Bytecode] } else { Kind::SOURCES };
+            let (exclusions, inputs) = (self.exclusions.clone(), self.inputs.clone());
+            roots.iter().for_each(|root| inputs.add_root(root, kinds));
+            let mut files = find_files(&roots, kinds, move |path: &Path, is_folder| {
+                let is_excluded = exclusions.name(path, is_folder);
+                if is_folder && !is_excluded {
+                    inputs.add_listing(path);
+                }
+                is_excluded
+            });
             files.has_exclusions |= !forced.is_empty();
             files
         })
@@ -89,69 +109,15 @@ impl Workspace {
 
     /// Whether a search of the folders above a path would leave it out, ignore files aside.
     pub fn passes_over(&self, path: &Path) -> bool {
-        let root = self.roots.iter().filter(|it| absolute(path).starts_with(absolute(it))).max();
-        self.is_excluded_from(root.map_or(Path::new("."), |it| it), path)
+        self.is_excluded_from(self.root_of(path).map_or(Path::new("."), |it| it), path)
+    }
+
+    pub(crate) fn root_of(&self, path: &Path) -> Option<&PathBuf> {
+        self.roots.iter().filter(|it| absolute(path).starts_with(absolute(it))).max()
     }
 
     fn is_excluded_from(&self, folder: &Path, path: &Path) -> bool {
         self.exclusions.cover(path, folder) || is_in_tool_folder(path, folder)
-    }
-
-    /// Whether a change to a path on disk can change a finding.
-    pub fn is_affected_by(&self, path: &Path) -> bool {
-        let name = path.file_name().and_then(|it| it.to_str()).unwrap_or_default();
-        let is_code =
-            Kind::of(path).is_some_and(|kind| (kind == Kind::Bytecode) == self.options.bytecode);
-        let may_be_folder = !name.contains('.')
-            && name != "__pycache__"
-            && !path.is_file()
-            && !name.bytes().all(|it| it.is_ascii_digit());
-        let is_baseline = || {
-            self.baselines
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .contains_key(&absolute(path))
-        };
-        let is_a_root = || self.roots.iter().any(|it| absolute(it) == absolute(path));
-        is_code
-            || name.ends_with(".toml")
-            || matches!(name, ".gitignore" | ".ignore")
-            || is_baseline()
-            || is_a_root()
-            || (may_be_folder && !self.passes_over(path))
-    }
-
-    /// Forgets what a change to a path on disk may have outdated.
-    pub fn reload(&mut self, path: &Path) {
-        self.files.take();
-        if Kind::of(path).is_some() {
-            self.modules.forget_layout();
-            return self.forget(path);
-        }
-        (self.baselines, self.modules) = Default::default();
-        self.exclusions.configs = Configs::new(&self.options.configuration)
-            .map_or(self.exclusions.configs.clone(), Arc::new);
-    }
-
-    /// Lets bytes stand for a file, or with `None` reads it from disk again.
-    pub fn set_contents(&mut self, path: &Path, contents: Option<Vec<u8>>) {
-        self.set(path, contents.map(Unsaved::Bytes));
-    }
-
-    /// Lets a text stand for a file, whatever encoding it declares.
-    pub fn set_text(&mut self, path: &Path, text: String) {
-        self.set(path, Some(Unsaved::Text(text)));
-    }
-
-    /// Lets cells stand for a notebook, where one that is not Python code is `None`.
-    pub fn set_cells(&mut self, path: &Path, cells: Vec<Option<String>>) {
-        self.set(path, Some(Unsaved::Cells(cells)));
-    }
-
-    fn set(&mut self, path: &Path, contents: Option<Unsaved>) {
-        self.unsaved.remove(&absolute(path));
-        self.unsaved.extend(contents.map(|it| (absolute(path), it)));
-        self.forget(path);
     }
 
     fn unsaved(&self, path: &Path) -> Option<&Unsaved> {
@@ -162,7 +128,10 @@ impl Workspace {
         Ok(match self.unsaved(path) {
             Some(Unsaved::Bytes(bytes)) => bytes.into(),
             Some(Unsaved::Text(text)) => text.as_bytes().into(),
-            _ => read_file(path).map_err(|error| Error::in_file(path, error))?.into(),
+            _ => {
+                self.inputs.add_source(path);
+                read_file(path).map_err(|error| Error::in_file(path, error))?.into()
+            }
         })
     }
 
@@ -281,7 +250,10 @@ impl Workspace {
         let mut known = self.baselines.lock().unwrap_or_else(PoisonError::into_inner);
         known
             .entry(absolute(file))
-            .or_insert_with(|| Baseline::read(file, self.options.updates_baseline).map(Arc::new))
+            .or_insert_with(|| {
+                self.inputs.add_setting(file);
+                Baseline::read(file, self.options.updates_baseline).map(Arc::new)
+            })
             .clone()
             .map(Some)
     }
