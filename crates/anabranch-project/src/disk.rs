@@ -61,6 +61,12 @@ pub(crate) fn lengthen_in_place(path: &Path, length: usize, contents: &[u8]) -> 
     file.write_all(start)
 }
 
+/// Whether [`write_whole`] to a path would replace one of these files, by whatever links.
+pub(crate) fn would_replace<'f>(path: &Path, files: impl IntoIterator<Item = &'f PathBuf>) -> bool {
+    let Some(path) = path.canonicalize().ok().filter(|it| it.is_file()) else { return false };
+    files.into_iter().any(|file| file.canonicalize().is_ok_and(|it| it == path))
+}
+
 /// The path from the root, with `..` worked out and links left as they are.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

@@ -56,6 +56,11 @@ struct Places {
 }
 
 impl Inputs {
+    /// An empty record.
+    pub fn recorded() -> Self {
+        Self::watched(|_| {})
+    }
+
     /// A record that calls `watch` for each folder before anything in it is read, so that a watch
     /// of its entries misses nothing. The folder may not exist, and then the one above tells of it.
     pub fn watched(watch: impl FnMut(&Path) + Send + 'static) -> Self {
@@ -104,6 +109,14 @@ impl Inputs {
         if self.0.is_some() && root.is_dir() {
             self.add_listing(root);
         }
+    }
+
+    /// The files that were read or looked for.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let files = |it: &mut Record| {
+            it.places.sources.keys().chain(&it.places.settings).cloned().collect()
+        };
+        self.with(files).unwrap_or_default()
     }
 
     pub(crate) fn clear(&self) {
@@ -184,7 +197,7 @@ mod tests {
     #[test]
     fn only_what_was_read_or_would_be_listed_counts() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, inputs) = (|name| folder.path().join(name), Inputs::watched(|_| {}));
+        let (path, inputs) = (|name| folder.path().join(name), Inputs::recorded());
         std::fs::create_dir_all(path("listed/v1.0")).unwrap();
         std::fs::create_dir(path("listed/__pycache__")).unwrap();
         std::os::unix::fs::symlink("../far/real.py", path("listed/link.py")).unwrap();

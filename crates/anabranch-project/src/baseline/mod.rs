@@ -52,8 +52,11 @@ pub(crate) struct Unmatched {
 impl Baseline {
     /// A file that is missing is empty, if it is about to be written.
     pub(crate) fn read(file: &Path, is_updated: bool) -> Result<Self, Error> {
-        let mut baseline =
-            Self { file: absolute(file), folder: Folder::of(file), known: BTreeMap::new() };
+        let mut baseline = Self {
+            file: std::path::absolute(file).map_err(|it| Error::in_file(file, it))?,
+            folder: Folder::of(file),
+            known: BTreeMap::new(),
+        };
         let text = match std::fs::read_to_string(file) {
             Err(error) if error.kind() == ErrorKind::NotFound && is_updated => return Ok(baseline),
             Err(error) if error.kind() == ErrorKind::NotFound => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Baseline, Header, Known, VERSION};
-use crate::disk::write_whole;
+use crate::disk::{would_replace, write_whole};
 use crate::error::Error;
 use crate::report::{Report, Standing};
 use crate::workspace::Workspace;
@@ -40,6 +40,13 @@ impl BaselineUpdate {
     /// Writes each baseline without the files that are gone or excluded, and gives its size.
     pub fn write(self, workspace: &Workspace) -> Result<Vec<(PathBuf, usize)>, Error> {
         let write = |mut baseline: Baseline| {
+            // An empty module reads as an empty baseline.
+            if would_replace(&baseline.file, &workspace.files().paths) {
+                return Err(Error::in_file(
+                    &baseline.file,
+                    "the baseline would replace a file that is being checked",
+                ));
+            }
             baseline.orphans(workspace).iter().for_each(|key| _ = baseline.known.remove(key));
             let known: Vec<_> = baseline.known.values().flatten().collect();
             let lines = [serde_json::to_string(&Header { version: VERSION })]

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::baseline::{Baseline, Unmatched};
 use crate::config::{Configs, Options, Patterns};
-use crate::disk::{absolute, read_file};
+use crate::disk::{absolute, read_file, would_replace};
 use crate::error::Error;
 use crate::exclusions::Exclusions;
 use crate::files::{Files, Kind, find_files, is_in_tool_folder};
@@ -118,6 +118,17 @@ impl Workspace {
 
     fn is_excluded_from(&self, folder: &Path, path: &Path) -> bool {
         self.exclusions.cover(path, folder) || is_in_tool_folder(path, folder)
+    }
+
+    /// Fails if writing to a path would replace a file to check, a baseline, or any other file in
+    /// the record of inputs. That is complete once the files have been checked.
+    pub fn refuse_as_output(&self, output: &Path) -> Result<(), Error> {
+        let (tables, read) = (self.exclusions.configs.tables(), self.inputs.files());
+        let baselines = tables.iter().flat_map(|it| &it.baseline).chain(&self.options.baseline);
+        match would_replace(output, self.files().paths.iter().chain(baselines).chain(&read)) {
+            true => Err(Error::in_file(output, "the output would replace an input")),
+            false => Ok(()),
+        }
     }
 
     fn unsaved(&self, path: &Path) -> Option<&Unsaved> {

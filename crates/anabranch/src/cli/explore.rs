@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anabranch_check::{Finding, Level};
 use anabranch_ir::Function;
 use anabranch_ir::passes::Pipeline;
-use anabranch_project::{Lowered, Options, Workspace, absolute, in_order};
+use anabranch_project::{Inputs, Lowered, Options, Workspace, absolute, in_order};
 use anabranch_render::{Explorer, FindingsPage};
 
 use super::failure::{Failure, Status, warn};
@@ -40,7 +40,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let target = arguments.target.load()?;
     target.refuse_as_output(Some(&arguments.output))?;
     let root = target.roots()?.pop().expect("a name has at least one function");
-    let mut findings = check::findings_of(&target)?;
+    let mut findings = check::findings_of(&target, &arguments.output)?;
     findings.retain(|it| Some(it.level) >= arguments.level);
     let mut explorer = Explorer::new(root).findings(&findings);
     if let Some(text) = &target.source {
@@ -57,16 +57,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
 fn explore_folder(arguments: &Arguments, folder: &Path) -> Result<Status, Failure> {
     let mut options = Options::default();
     (options.level, options.python_version) = (arguments.level, arguments.target.python_version);
-    let workspace = Workspace::new(vec![folder.to_owned()], options)?;
+    let workspace = Workspace::with_inputs(vec![folder.to_owned()], options, Inputs::recorded())?;
     let paths = &workspace.files().paths;
     let mut status = check::start(&workspace);
     if paths.is_empty() && status != Status::Clean {
         return Ok(status);
-    }
-    if let Ok(output) = arguments.output.canonicalize()
-        && paths.iter().any(|it| it.canonicalize().is_ok_and(|it| it == output))
-    {
-        return Err(Failure::in_file(&arguments.output, "the output would replace an input"));
     }
 
     let lower = |path: &Path| {
@@ -95,6 +90,8 @@ fn explore_folder(arguments: &Arguments, folder: &Path) -> Result<Status, Failur
     for path in visited {
         files.push((lower(&path)?, Vec::new()));
     }
+
+    workspace.refuse_as_output(&arguments.output)?;
 
     let whole = absolute(folder);
     let title = whole.file_name().unwrap_or(whole.as_os_str()).to_string_lossy();

@@ -7,6 +7,7 @@ mod configuration;
 mod formats;
 mod imports;
 mod notebooks;
+mod overwriting;
 mod partial_runs;
 mod project;
 mod suppression;

@@ -23,7 +23,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     if arguments.watch {
         return watch::run(arguments);
     }
-    let workspace = open(arguments, Inputs::default())?;
+    let inputs =
+        if arguments.output_file.is_some() { Inputs::recorded() } else { Inputs::default() };
+    let workspace = open(arguments, inputs)?;
     let status = match arguments {
         Arguments { show_files: true, .. } => {
             let line = |path: &PathBuf| format!("{}\n", printable(&path.to_string_lossy()));
@@ -63,7 +65,7 @@ fn open(arguments: &Arguments, inputs: Inputs) -> Result<Workspace, Failure> {
 }
 
 fn report(arguments: &Arguments, workspace: &Workspace) -> Result<Status, Failure> {
-    let mut reporter = Reporter::start(arguments, workspace)?;
+    let mut reporter = Reporter::start(arguments)?;
     let style = reporter.style();
     edits::failures(workspace).for_each(|failure| reporter.add_failure(failure));
     let work = |path: &Path| Ok(Outcome::new(&workspace.check(path)?, style));
@@ -75,15 +77,18 @@ fn report(arguments: &Arguments, workspace: &Workspace) -> Result<Status, Failur
         if reporter.is_open() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     workspace.unresolved_entries().iter().for_each(|warning| warn(warning));
-    reporter.finish(workspace.orphaned_entries())
+    reporter.finish(workspace)
 }
 
-/// The findings of every level in a file, under its configuration and its comments.
-pub(super) fn findings_of(target: &Target) -> Result<Vec<Finding>, Failure> {
+/// The findings of every level in a file, under its configuration and its comments. It fails if
+/// `output` is among what they are made from.
+pub(super) fn findings_of(target: &Target, output: &Path) -> Result<Vec<Finding>, Failure> {
     let path = &target.input.path;
     let file = SourceFile::new(path, target.source.clone().unwrap_or_default());
-    let report = Workspace::new(vec![path.clone()], Default::default())?
-        .check_lowered(Lowered::new(file, target.module.clone()))?;
+    let workspace =
+        Workspace::with_inputs(vec![path.clone()], Default::default(), Inputs::recorded())?;
+    let report = workspace.check_lowered(Lowered::new(file, target.module.clone()))?;
+    workspace.refuse_as_output(output)?;
     report.warnings.iter().for_each(|warning| warn(warning));
     Ok(report.entries.into_iter().map(|entry| entry.finding).collect())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anabranch_check::{Finding, Level, Rule};
-use anabranch_project::{Report, Standing, Workspace, absolute};
+use anabranch_project::{Report, Standing, Workspace};
 use serde_json::json;
 
 use super::Arguments;
@@ -78,19 +78,11 @@ pub(super) struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub(super) fn start(arguments: &'a Arguments, workspace: &Workspace) -> Result<Self, Failure> {
+    pub(super) fn start(arguments: &'a Arguments) -> Result<Self, Failure> {
         let (format, output) = (arguments.output_format, arguments.output_file.as_deref());
         if arguments.statistics && !matches!(format, Format::Full | Format::Concise | Format::Json)
         {
             return Err(Failure::new("--statistics is printed as full, concise or json"));
-        }
-        if let Some(output) = output.filter(|it| {
-            it.exists() && workspace.files().paths.iter().any(|path| absolute(path) == absolute(it))
-        }) {
-            return Err(Failure::in_file(
-                output,
-                "the output would replace a file that is being checked",
-            ));
         }
         let held = (output.is_some() || format == Format::Junit).then(String::new);
         let (stdout, counts) = (Stdout::new(), Counts::default());
@@ -219,8 +211,8 @@ impl<'a> Reporter<'a> {
         if line.is_empty() { line } else { line + "\n" }
     }
 
-    pub(super) fn finish(mut self, orphaned_entries: usize) -> Result<Status, Failure> {
-        self.counts.stale += orphaned_entries;
+    pub(super) fn finish(mut self, workspace: &Workspace) -> Result<Status, Failure> {
+        self.counts.stale += workspace.orphaned_entries();
         let (format, findings) = (self.arguments.output_format, self.counts.by_rule.values().sum());
         let ending = if self.arguments.statistics {
             self.statistics()
@@ -236,7 +228,10 @@ impl<'a> Reporter<'a> {
             self.held.take().map(|held| format.wrap(held, self.entries, &self.failures)),
             &self.arguments.output_file,
         ) {
-            (Some(text), Some(file)) => write_file(file, text.as_bytes())?,
+            (Some(text), Some(file)) => {
+                workspace.refuse_as_output(file)?;
+                write_file(file, text.as_bytes())?;
+            }
             (text, _) => self.stdout.write(text.unwrap_or_default()),
         }
         self.stdout.finish()?;
