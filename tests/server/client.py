@@ -41,8 +41,8 @@ class Client:
         for line in self.process.stdout:
             if line.lower().startswith(b"content-length"):
                 length = int(line.split(b":")[1])
-            elif not line.strip():
-                self.incoming.put(json.loads(self.process.stdout.read(length)))
+            elif not line.strip() and len(body := self.process.stdout.read(length)) == length:
+                self.incoming.put(json.loads(body))
 
     def write(self, data):
         self.process.stdin.write(data)
