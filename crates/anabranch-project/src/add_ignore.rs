@@ -110,7 +110,7 @@ impl Report {
             let Insertion { column, text, .. } = ignore_comment(file, line, rules);
             let range = lines.find(|it| it.0 == line).map_or(0..0, |it| it.1);
             let (raw, decoded) = (&bytes[range.clone()], &mut expected[line as usize - 1]);
-            // In any encoding that Python reads, ASCII is itself, so the end of a list can be found.
+            // In any encoding that Python reads, ASCII is itself, so a list's end can be found.
             let list = decoded[..column]
                 .rfind('[')
                 .filter(|_| text.starts_with(','))

@@ -40,8 +40,8 @@ pub(crate) fn may_have_directive(text: &str) -> bool {
 }
 
 /// Drops the findings that comments silence, and adds one for each comment of ours that silences
-/// none of the rules that were run, nor any of the `possible` findings of a run on more files. Gives
-/// a warning for each misspelt rule.
+/// none of the rules that were run, nor any of the `possible` findings of a run on more files.
+/// Gives a warning for each misspelt rule.
 pub(crate) fn apply(
     lowered: &Lowered,
     run: RuleSet,

@@ -20,7 +20,7 @@ pub(crate) fn inputs(clients_folders: &[PathBuf], events: Sender<Event>) -> Inpu
     };
     let mut watcher = notify::recommended_watcher(send).map_err(&mut fail).ok();
     Inputs::watched(move |folder: &Path| {
-        // Any other error is for a folder that is missing or closed to us, so nothing in it is read.
+        // Any other error is for a folder that is missing or closed to us, which gives no input.
         if let Some(watcher) = &mut watcher
             && !covered.iter().any(|it| folder.starts_with(it))
             && let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive)

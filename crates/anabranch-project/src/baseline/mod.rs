@@ -121,8 +121,8 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Marks the findings of a file that it has. Each entry hides one, and those that are shown come
-    /// first. `possible` gives the findings that a run on more files could have.
+    /// Marks the findings of a file that it has. Each entry hides one, and those that are shown
+    /// come first. `possible` gives the findings that a run on more files could have.
     pub(crate) fn apply(
         &self,
         path: &Path,
