@@ -112,6 +112,66 @@ def test_cells_private_names_and_super_still_work():
     assert (*Child().size(), calls) == (3, Child, f"{Child.size.__qualname__}.<locals>.<lambda>", 1)
 
 
+def test_private_names_are_those_of_the_class_around_the_source():
+    class Owner:
+        __value = 1
+        global declared_in_a_class
+
+        @functools.wraps(textwrap.dedent)
+        def wrapped(self):
+            return self.__value
+
+        def declared_in_a_class(self):
+            return self.__value
+
+    functions = Owner.wrapped, globals().pop("declared_in_a_class")
+    assert [anabranch.structured(it)(Owner()) for it in functions] == [1, 1]
+
+
+@pytest.mark.parametrize("value", ["(yield)", "None.__class__", "(x := None)", "[*(None,)]"])
+def test_a_returned_value_is_not_taken_for_none(value):
+    original = random_programs.load(f"def f(a):\n    if a:\n        return {value}\n    yield 1\n")
+
+    def outcome(function):
+        generator, items = function(True), []
+        try:
+            while True:
+                items.append(generator.send((items and 5) or None))
+        except StopIteration as stop:
+            return items, stop.value
+
+    assert outcome(anabranch.structured(original)) == outcome(original)
+
+
+@pytest.mark.parametrize("parameter", ["items", "zip"])
+def test_builtins_that_the_module_hides_later_do_not_matter(parameter):
+    text = f"def f({parameter}):\n    for x in {parameter}:\n        if x: return x\n"
+    structured = anabranch.structured(random_programs.load(text))
+    structured.__globals__.update(zip=None, iter=None, __import__=None)
+    assert structured([0, 7, 8]) == 7
+    assert anabranch.rebuild(structured, front="source")([0, 7, 8]) == 7
+
+
+def test_a_function_that_would_see_its_flags_is_refused():
+    def leaving(value):
+        text = f"def f(a):\n    for i in a:\n        if i: break\n    return {value}\n"
+        return random_programs.load(text)
+
+    for value in [
+        "locals()",
+        "dir()",
+        "vars()",
+        "eval(a)",
+        "eval('+returned')",
+        "eval('dir()', None)",
+    ]:
+        with pytest.raises(anabranch.EmitError, match=r"needs flags, which its `\w+` would see"):
+            anabranch.structured(leaving(value))
+    for value in ["dir(a)", "eval('i')", "eval('dir()', {})", "(lambda: locals())()"]:
+        assert anabranch.structured(leaving(value))([1]) == leaving(value)([1])
+    assert anabranch.structured(lambda a: locals())(1) == {"a": 1}
+
+
 def test_a_function_without_source_is_decompiled_first():
     namespace = {}
     exec("def f(x):\n    while x:\n        if x % 3: return x\n        x //= 3\n", namespace)

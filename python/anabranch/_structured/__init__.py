@@ -21,7 +21,8 @@ from anabranch._emit import copy_attributes
 from anabranch._errors import ArgumentError, EmitError, InputError
 from anabranch._lift import lift
 from anabranch._structured import exits, triton
-from anabranch._structured.syntax import Definition, Names
+from anabranch._structured.frames import find_reader
+from anabranch._structured.syntax import Definition, Names, names_in
 from anabranch._structured.text import Text
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
@@ -48,9 +49,17 @@ def structured(
             f"`structured` takes a function, not a {type(function).__name__}: "
             "put it below any other decorator"
         )
-    definition, source = _read(function)
-    text = source.function(_rewrite(function, definition, target))
-    return cast(_Callable, _define(function, text))
+    definition, source, private = _read(function)
+    used = Names(definition).used
+    body = _rewrite(function, definition, target)
+    added = names_in(*body) - used
+    if reader := find_reader(definition, added):
+        code = function.__code__
+        raise EmitError(
+            f"{code.co_filename}:{code.co_firstlineno}: `{code.co_name}` needs flags, "
+            f"which its `{ast.unparse(reader)}` would see"
+        )
+    return cast(_Callable, _define(function, source.function(body), private))
 
 
 def _rewrite(function: FunctionType, definition: Definition, target: str | None) -> list[ast.stmt]:
@@ -60,11 +69,15 @@ def _rewrite(function: FunctionType, definition: Definition, target: str | None)
         with contextlib.suppress(EmitError):
             return triton.rewrite(function, definition)
     names = Names(definition)
-    return exits.remove(definition.body, names, exits.PythonLoops(names, function.__globals__))
+    loops = exits.PythonLoops(names)
+    return loops.with_imports(exits.remove(definition.body, names, loops))
 
 
-def _read(function: FunctionType) -> tuple[Definition, Text]:
-    """The function's definition in its file, or else in the emitter's text for its bytecode."""
+def _read(function: FunctionType) -> tuple[Definition, Text, str | None]:
+    """The function's definition in its file, or else in the emitter's text for its bytecode.
+
+    With it come that text, and the class whose name its private names are mangled with.
+    """
     code = function.__code__
     try:
         line = lift(code, front="source").span.line if code.co_name != "<lambda>" else None
@@ -74,15 +87,19 @@ def _read(function: FunctionType) -> tuple[Definition, Text]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         module = ast.parse(text)
-    found = (it for it in ast.walk(module) if isinstance(it, Definition))
-    definition = next(it for it in found if line in (None, it.lineno))
-    return definition, Text(text, definition)
+    nodes = list(ast.walk(module))
+    definition = next(
+        it for it in nodes if isinstance(it, Definition) and line in (None, it.lineno)
+    )
+    classes = (it for it in reversed(nodes) if isinstance(it, ast.ClassDef))
+    around = (it.name for it in classes if it.lineno < definition.lineno <= (it.end_lineno or 0))
+    return definition, Text(text, definition), next(around, None)
 
 
-def _define(original: FunctionType, text: str) -> FunctionType:
+def _define(original: FunctionType, text: str, private: str | None) -> FunctionType:
     old = original.__code__
     filename = f"<structured {original.__qualname__} #{next(_serial)}>"
-    code = _compile(text, filename, original)
+    code = _compile(text, filename, original, private)
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
     flags = code.co_flags & ~inspect.CO_NESTED
     flags |= old.co_flags & (inspect.CO_ITERABLE_COROUTINE | inspect.CO_NESTED)
@@ -97,15 +114,15 @@ def _define(original: FunctionType, text: str) -> FunctionType:
     return function
 
 
-def _compile(text: str, filename: str, original: FunctionType) -> CodeType:
+def _compile(text: str, filename: str, original: FunctionType, private: str | None) -> CodeType:
     old = original.__code__
     flags = old.co_flags & __future__.annotations.compiler_flag
-    qualname = getattr(old, "co_qualname", original.__qualname__)
+    qualname = getattr(old, "co_qualname", None) or lift(original).qualname
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             [definition] = ast.parse(text).body
-            module, depth = _in_scopes(definition, qualname, old.co_freevars)
+            module, depth = _in_scopes(definition, qualname, private, old.co_freevars)
             code: CodeType = compile(module, filename, "exec", flags, dont_inherit=True)
     except (MemoryError, RecursionError, SyntaxError) as error:
         problem = f"with flags, `{qualname}` is more than Python can compile: {error}"
@@ -115,7 +132,9 @@ def _compile(text: str, filename: str, original: FunctionType) -> CodeType:
     return code
 
 
-def _in_scopes(definition: Any, qualname: str, free: tuple[str, ...]) -> tuple[ast.Module, int]:
+def _in_scopes(
+    definition: Any, qualname: str, private: str | None, free: tuple[str, ...]
+) -> tuple[ast.Module, int]:
     """A module in which a definition has its cells, its class and its name, and its depth there.
 
     A tree's names need not be identifiers, and a name that is declared `global` gets no prefix.
@@ -124,12 +143,10 @@ def _in_scopes(definition: Any, qualname: str, free: tuple[str, ...]) -> tuple[a
     module = ast.parse("def scope():\n    class Private: pass")
     scope: Any = module.body[0]
     scope.args.args = [ast.copy_location(ast.arg(it), scope) for it in free]
-    pairs = itertools.pairwise(qualname.split("."))
-    classes = [name for name, following in pairs if "<locals>" not in (name, following)]
-    inner = scope.body[0] if classes else scope
+    inner = scope.body[0] if private else scope
     inner.body = [ast.copy_location(ast.Global([qualname]), scope), definition]
-    if classes:
-        inner.name = classes[-1]
-    if classes and inner.name not in free:
+    if private:
+        inner.name = private
+    if private and inner.name not in free:
         scope.body.insert(0, ast.copy_location(ast.Global([inner.name]), scope))
-    return module, 2 + bool(classes)
+    return module, 2 + bool(private)

@@ -4,7 +4,7 @@ The statements that hold any become regions, as tuples, and the others are the l
 """
 
 import ast
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from anabranch._native import _remove_exits
@@ -17,6 +17,7 @@ from anabranch._structured.syntax import (
     changed,
     completes,
     is_endless,
+    is_none,
     load,
     negated,
     repeat,
@@ -37,20 +38,39 @@ class Loops(Protocol):
 
 
 class PythonLoops:
-    """Makes the iterator end, so that no item is taken that the original would not take."""
+    """Makes the iterator end, so that no item is taken that the original would not take.
 
-    def __init__(self, names: Names, namespace: Container[str]) -> None:
+    The function imports what it needs for that, since any global may come to hide a builtin.
+    """
+
+    def __init__(self, names: Names) -> None:
         self._names = names
-        self._has_builtins = not any(it in names.used or it in namespace for it in ("iter", "zip"))
+        self._imported: dict[str, dict[str, str]] = {}
+
+    def _import(self, module: str, name: str) -> str:
+        aliases = self._imported.setdefault(module, {})
+        if name not in aliases:
+            aliases[name] = self._names.fresh(name)
+        return aliases[name]
+
+    def with_imports(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        imports = [
+            ast.ImportFrom(
+                module, [ast.alias(k, v if v != k else None) for k, v in all_.items()], 0
+            )
+            for module, all_ in self._imported.items()
+        ]
+        return _after_docstring(body, imports)
 
     def stopped(self, loop: _For, is_clear: ast.expr) -> ast.stmt:
         test = f"lambda: {ast.unparse(is_clear)}"
         target = loop.target
-        if self._has_builtins and isinstance(loop, ast.For):
-            call = f"zip(iter({test}, False))"
+        if isinstance(loop, ast.For):
+            iter_, zip_ = (self._import("builtins", it) for it in ("iter", "zip"))
+            call = f"{zip_}({iter_}({test}, False))"
             target = ast.Tuple([load(self._names.fresh("_")), target], ast.Store())
         else:
-            call = f"__import__('anabranch.runtime').runtime.While({test})"
+            call = f"{self._import('anabranch.runtime', 'While')}({test})"
         gate: Any = ast.parse(call, mode="eval").body
         gate.args.append(loop.iter)
         return changed(loop, target=target, iter=gate)
@@ -62,7 +82,7 @@ def remove(body: list[ast.stmt], names: Names, loops: Loops) -> list[ast.stmt]:
     result, last = None, ast.Return(None)
     if returns == body[-1:]:
         body, last = body[:-1], returns[0]
-    elif any(it.value and getattr(it.value, "value", it) is not None for it in returns):
+    elif any(it.value and not is_none(it.value) for it in returns):
         result = names.fresh("result")
         last = ast.Return(load(result))
         body = [*body, assign(result, None, body[-1].lineno)] if completes(body) else body
@@ -70,8 +90,12 @@ def remove(body: list[ast.stmt], names: Names, loops: Loops) -> list[ast.stmt]:
     regions = reader.block(body, _Ways(result, _plain_jump))
     made = _remove_exits([*regions, ("label", _END)], reader.labels, _Maker(names, loops))
     # Code may have moved ahead of a declaration.
-    start = int(bool(made) and isinstance(made[0], ast.Expr))
-    return [*made[:start], *reader.declarations, *made[start:], last]
+    return [*_after_docstring(list(made), reader.declarations), last]
+
+
+def _after_docstring(body: list[ast.stmt], added: Iterable[ast.stmt]) -> list[ast.stmt]:
+    start = int(bool(body) and isinstance(body[0], ast.Expr))
+    return [*body[:start], *added, *body[start:]]
 
 
 class _Ways(NamedTuple):

@@ -78,6 +78,14 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
         pending += [it for block in blocks(statement) for it in block][::-1]
 
 
+def is_none(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and value.value is None
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    return {it.id for node in nodes for it in ast.walk(node) if isinstance(it, ast.Name)}
+
+
 def is_endless(loop: Loop) -> bool:
     test = getattr(loop, "test", None)
     return isinstance(test, ast.Constant) and bool(test.value)

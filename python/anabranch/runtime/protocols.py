@@ -131,19 +131,10 @@ def merge_keywords(keywords: dict[str, object], mapping: Any, callee: object) ->
 
 
 class While:
-    """The items of an iterable, of which the next is taken only while a test holds."""
+    """The items of an asynchronous iterable, of which the next is taken only while a test holds."""
 
     def __init__(self, test: Callable[[], bool], iterable: Any) -> None:
         self._test, self._items = test, iterable
-
-    def __iter__(self) -> "While":
-        self._items = iter(self._items)
-        return self
-
-    def __next__(self) -> object:
-        if not self._test():
-            raise StopIteration
-        return next(self._items)
 
     def __aiter__(self) -> "While":
         self._items = aiter(self._items)

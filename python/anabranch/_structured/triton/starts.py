@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from anabranch._structured.syntax import changed
+from anabranch._structured.syntax import changed, is_none
 from anabranch._structured.triton.kernel import Kernel, called, stored
 
 _LARGEST = 300
@@ -75,7 +75,7 @@ class _Starts:
         if isinstance(target, ast.Tuple) and len(getattr(value, "elts", ())) == len(target.elts):
             for part, item in zip(target.elts, value.elts, strict=True):  # type: ignore[attr-defined]
                 self.bind(part, item)
-        elif (start := self.attempt(value)) is None or getattr(start, "value", 0) is None:
+        elif (start := self.attempt(value)) is None or is_none(start):
             return
         elif isinstance(target, ast.Tuple):
             for index, part in enumerate(target.elts):
