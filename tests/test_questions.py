@@ -84,6 +84,93 @@ BACKWARD = {
             add()  #
             return seen  #
     """,
+    "a used iterator": """
+        def f(p):  #
+            it = iter(p)  #
+            for x in it:  #
+                print(x)
+            return list(it)  #
+    """,
+    "an iterator that is given": """
+        def f(p, q):  #
+            a, b = zip(p, "ab")  #
+            c = sum(q)
+            return list(p)  #
+    """,
+    "a container is not used up": """
+        def f(p):  #
+            xs = [p]  #
+            for x in xs:
+                print(x)
+            n = sum(xs)
+            return xs  #
+    """,
+    "bound methods": """
+        def f(p):  #
+            a = []  #
+            add, count = a.append, a.count  #
+            add(p)  #
+            count(p)
+            list(map(a.remove, p))  #
+            return a  #
+    """,
+    "a raised value": """
+        def f(p):  #
+            error = ValueError(p)  #
+            try:
+                raise error  #
+            except ValueError as e:  #
+                r = e.args  #
+            return r  #
+    """,
+    "the frame": """
+        def f(p):  #
+            x = p  #
+            x.append(1)  #
+            return eval("x")  #
+    """,
+    "a generator's cell": """
+        def f(p):  #
+            n = 0  #
+            g = (n for _ in p)  #
+            n = 5  #
+            return list(g)  #
+    """,
+    "a generator runs late": """
+        def f(p):  #
+            a = []  #
+            g = (a.append(x) for x in p)  #
+            list(g)  #
+            return a  #
+    """,
+    "kept by a call": """
+        def f(p):  #
+            a = []  #
+            b = dict(k=a)  #
+            a.append(p)  #
+            return b  #
+    """,
+    "not kept by a measure": """
+        def f(a, b):  #
+            n = len(a) + g(b)  #
+            a.append(1)
+            b += n
+            return n  #
+    """,
+    "shared items": """
+        def f(p):  #
+            a = [[]]  #
+            b = a + []  #
+            b[0].append(p)  #
+            return a  #
+    """,
+    "views": """
+        def f(p):  #
+            d = {}  #
+            k = d.keys()  #
+            d[p] = 2  #
+            return list(k)  #
+    """,
     "exits": """
         def f(a, b):  #
             if a:  #
@@ -104,6 +191,11 @@ def test_backward_slices(lift, name):
     text = textwrap.dedent(BACKWARD[name]).strip() + "\n"
     marked = {n for n, line in enumerate(text.splitlines(), 1) if line.endswith("#")}
     assert lift(text).slice(max(marked)) == marked
+
+
+def test_a_break_decides_how_much_of_an_iterator_is_left():
+    text = "def f(p):\n for x in p:\n  break\n return list(p)\n"
+    assert anabranch.parse(text).find("f").slice(4) == {1, 2, 3, 4}
 
 
 def test_a_forward_slice_and_a_line_without_code(lift):

@@ -21,6 +21,33 @@ const CHANGERS: &str = "delattr heapify heappop heappush heappushpop heapreplace
 const VIEWS: &str = "copy enumerate filter get getattr items iter list max min next pop reversed \
     setdefault sorted tuple values zip";
 
+/// Methods of the built-in types that change their object.
+const MUTATORS: &str = "__delitem__ __setitem__ add append appendleft clear discard extend \
+    extendleft insert put remove reverse sort update writelines";
+
+/// Methods among the readers whose result shares something with their object.
+const SHARERS: &str = "copy difference get intersection items keys union values";
+
+/// Builtins whose result shares nothing with an argument.
+const MEASURES: &str = "abs all any ascii bin bool bytes callable chr complex divmod float format \
+    hash hasattr hex id int isinstance issubclass len oct ord pow print range repr round str sum";
+
+/// Builtins that take no item from an argument when they are called.
+const ONLOOKERS: &str = "abs ascii bin bool callable chr complex divmod enumerate filter float \
+    format getattr hash hasattr hex id int isinstance issubclass iter len map oct ord pow print \
+    range repr reversed round str type zip";
+
+/// Builtins that take all the items of an argument, or as many as they need.
+const CONSUMERS: &str = "all any bytes deque dict extend frozenset join list max min set sorted \
+    sum tuple update writelines";
+
+/// Builtins that give a container, which can be iterated over again.
+const CONTAINERS: &str = "bytes dict frozenset items keys list range set sorted split \
+    splitlines str tuple values";
+
+/// Builtins that give an iterator.
+const ITERATORS: &str = "enumerate filter iter map open reversed zip";
+
 pub(super) fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|it| it == name)
 }
@@ -45,6 +72,62 @@ impl<'a> Call<'a> {
             _ => ("", None),
         };
         Some(Self { name, receiver, arguments })
+    }
+
+    /// The call of a method that `lookup` has found earlier.
+    pub(super) fn through(function: &'a Function, lookup: Inst) -> Option<Self> {
+        let Op::GetAttr(name) = function.op(lookup) else { return None };
+        let receiver = Some(function.operands(lookup)[0]);
+        Some(Self { name: function.name(name), receiver, arguments: &[] })
+    }
+
+    pub(super) fn is_known_to_change(&self) -> bool {
+        is_among(self.name, MUTATORS) || is_among(self.name, TAKERS)
+    }
+
+    /// Whether the result may hold on to the callee, the receiver or an argument.
+    pub(super) fn may_keep(&self) -> bool {
+        match self.receiver {
+            Some(_) => !is_among(self.name, READERS) || is_among(self.name, SHARERS),
+            // The sum of lists has their items.
+            None => {
+                !is_among(self.name, MEASURES) || self.name == "sum" && self.arguments.len() > 1
+            }
+        }
+    }
+
+    pub(super) fn consumes(&self) -> bool {
+        is_among(self.name, CONSUMERS)
+    }
+
+    pub(super) fn may_consume(&self) -> bool {
+        self.receiver.is_some() || !is_among(self.name, ONLOOKERS)
+    }
+
+    pub(super) fn gives_container(&self) -> bool {
+        is_among(self.name, CONTAINERS)
+    }
+
+    pub(super) fn gives_iterator(&self) -> bool {
+        self.receiver.is_none() && is_among(self.name, ITERATORS)
+    }
+
+    /// Whether it can read any variable of its caller.
+    pub(super) fn reads_variables(&self) -> bool {
+        self.receiver.is_none()
+            && match self.name {
+                "dir" | "locals" | "vars" => self.arguments.is_empty(),
+                name => matches!(name, "eval" | "exec"),
+            }
+    }
+
+    /// Whether it can read any global.
+    pub(super) fn reads_globals(&self) -> bool {
+        self.receiver.is_none() && matches!(self.name, "eval" | "exec" | "globals")
+    }
+
+    pub(super) fn reads_handled_exception(&self) -> bool {
+        matches!(self.name, "exc_info" | "exception" | "format_exc")
     }
 
     /// `is_module` says that the receiver may well be a module, whose functions are no methods.

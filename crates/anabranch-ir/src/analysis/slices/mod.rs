@@ -5,6 +5,8 @@
 //! [`objects`] the changes to what it reads.
 
 mod changes;
+mod channels;
+mod iterators;
 mod objects;
 
 use std::collections::BTreeSet;
@@ -12,7 +14,9 @@ use std::collections::BTreeSet;
 use anabranch_graph::{ControlDependence, Direction, Graph, PostDominatorTree};
 use rustc_hash::FxHashMap;
 
-use self::objects::{Channel, Objects};
+use self::changes::Call;
+use self::channels::Channel;
+use self::objects::{Objects, raising_to};
 use super::{Chains, DefKind, Point};
 use crate::{Block, Definition, Function, Inst, Op, Outline, Role, StatementKind, Value};
 
@@ -139,8 +143,17 @@ impl Writer<'_> {
                     _ => {}
                 }
             }
-            if matches!(function.op(inst), Op::Argument(_)) {
+            let (op, call) = (function.op(inst), Call::of(function, inst));
+            if matches!(op, Op::Argument(_)) || call.as_ref().is_some_and(Call::reads_variables) {
                 self.depend(node, Node::Start);
+            }
+            if op == Op::Catch {
+                raising_to(function, inst).for_each(|it| self.depend(node, Node::Inst(it)));
+            }
+            if op == Op::Raise && function.operands(inst).is_empty()
+                || call.is_some_and(|it| it.reads_handled_exception())
+            {
+                self.add_handled(inst);
             }
         }
         for block in function.blocks() {
@@ -155,6 +168,22 @@ impl Writer<'_> {
                 {
                     self.depend(Node::Parameter(parameter), self.source(argument));
                     self.depend(Node::Parameter(parameter), taken);
+                }
+            }
+        }
+    }
+
+    /// The exception that is being handled is one that was caught on the way here.
+    fn add_handled(&mut self, inst: Inst) {
+        let function = self.function;
+        let mut is_seen = vec![false; function.block_count()];
+        let mut pending = vec![function.block_of(inst).as_u32()];
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut is_seen[block as usize], true) {
+                pending.extend(self.graph.predecessors(block));
+                let first = function.insts(Block::from_u32(block)).first();
+                if let Some(&catch) = first.filter(|&&it| function.op(it) == Op::Catch) {
+                    self.depend(Node::Inst(inst), Node::Inst(catch));
                 }
             }
         }
@@ -243,7 +272,12 @@ impl Writer<'_> {
                     pending.extend(sources.map(|source| (on, state(channel, source, usize::MAX))));
                 }
                 Node::State(channel, block, next) if is_new => {
-                    self.depend(on, Node::Inst(function.insts(block)[next - 1]));
+                    let change = function.insts(block)[next - 1];
+                    self.depend(on, Node::Inst(change));
+                    // How far a loop gets depends on the jumps out of it.
+                    if function.op(change) == Op::Next {
+                        self.depend(on, Node::Arm(block, 1));
+                    }
                     pending.push((on, state(channel, block, next - 1)));
                 }
                 _ => {}

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::changes::{Call, changed_operand, changes_free_variable};
+use super::changes::{Call, changed_operand};
 use crate::analysis::{Chains, DefKind, Place, Point};
 use crate::editor::surgery::used_values;
-use crate::{Function, Inst, Name, Op, Value, Variable};
+use crate::{BinaryOp, Function, Inst, Name, Op, Value, Variable};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Root {
@@ -18,6 +18,8 @@ pub(super) enum Root {
     /// What a parameter or a free variable holds on entry.
     Given(Variable),
     Global(Name),
+    /// An attribute that may be a method, and is not called where it is looked up.
+    Method(Inst),
     /// The global variable itself.
     Binding(Name),
     /// The cell of a variable, as closures see it.
@@ -27,25 +29,24 @@ pub(super) enum Root {
 }
 
 /// An object with all that is in it, or one attribute of it.
-type Location = (Root, Option<Name>);
-type Locations = BTreeSet<Location>;
-
-/// A read sees a change if they share one of these.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Channel {
-    Of(Location),
-    AnyPartOf(Root),
-}
+pub(super) type Location = (Root, Option<Name>);
+pub(super) type Locations = BTreeSet<Location>;
 
 pub(super) struct Objects<'a> {
-    function: &'a Function,
+    pub(super) function: &'a Function,
     /// By value.
     can_be: Vec<Locations>,
     /// What has been put into each object, and under which attribute.
     contents: FxHashMap<Root, BTreeSet<(Option<Name>, Location)>>,
     is_used: Vec<bool>,
     /// The objects that are evidently mutable, so that a procedure may well change them.
-    mutable: FxHashSet<Location>,
+    pub(super) mutable: FxHashSet<Location>,
+    /// Those that are evidently no iterators.
+    pub(super) containers: FxHashSet<Location>,
+    /// Those that only `+=` and its like change, which are taken for numbers. Until they are known,
+    /// no result keeps its operands.
+    numbers: Option<FxHashSet<Location>>,
+    callees: FxHashSet<Value>,
 }
 
 impl<'a> Objects<'a> {
@@ -58,36 +59,60 @@ impl<'a> Objects<'a> {
             contents: FxHashMap::default(),
             is_used,
             mutable: FxHashSet::default(),
+            containers: FxHashSet::default(),
+            numbers: None,
+            callees: function
+                .all_insts()
+                .filter(|&it| Call::of(function, it).is_some())
+                .map(|it| function.operands(it)[0])
+                .collect(),
         };
+        objects.settle(chains);
+        objects.containers = objects.find_containers();
+        let mutable = objects.find_mutable();
+        let updated = function.all_insts().flat_map(|it| objects.changed(it));
+        objects.numbers = Some(updated.filter(|it| !mutable.contains(it)).collect());
+        objects.settle(chains);
+        objects.mutable = objects.find_mutable();
+        objects
+    }
+
+    fn settle(&mut self, chains: &Chains) {
+        let function = self.function;
         let mut size = None;
-        while size.replace(objects.size()) != Some(objects.size()) {
+        while size.replace(self.size()) != Some(self.size()) {
             for block in function.blocks() {
-                function.insts(block).iter().for_each(|&inst| objects.visit(inst, chains));
+                function.insts(block).iter().for_each(|&inst| self.visit(inst, chains));
                 for edge in function.edges(block) {
                     for (argument, parameter) in
                         function.arguments(edge).iter().zip(function.block_parameters(edge.target))
                     {
-                        let passed = objects.can_be[argument.index()].clone();
-                        objects.can_be[parameter.index()].extend(passed);
+                        let passed = self.can_be[argument.index()].clone();
+                        self.can_be[parameter.index()].extend(passed);
                     }
                 }
             }
         }
+    }
+
+    fn find_mutable(&self) -> FxHashSet<Location> {
+        let function = self.function;
         let is_display = |&it: &Inst| matches!(function.op(it), Op::List | Op::Dict | Op::Set);
-        let displays = function.all_insts().filter(is_display).map(|it| (Root::Made(it), None));
-        let changed = function
-            .all_insts()
-            .filter(|&it| !matches!(function.op(it), Op::InPlace(_)))
-            .flat_map(|it| objects.changed(it));
-        objects.mutable = displays.chain(changed).collect();
-        objects
+        let displays: FxHashSet<_> =
+            function.all_insts().filter(is_display).map(|it| (Root::Made(it), None)).collect();
+        let is_evident = |&it: &Inst| {
+            !matches!(function.op(it), Op::InPlace(_))
+                || self.of(function.operands(it)[1]).any(|it| displays.contains(&it))
+        };
+        let changed = function.all_insts().filter(is_evident).flat_map(|it| self.changed(it));
+        changed.chain(displays.iter().copied()).collect()
     }
 
     fn size(&self) -> usize {
         self.can_be.iter().map(BTreeSet::len).chain(self.contents.values().map(BTreeSet::len)).sum()
     }
 
-    fn of(&self, value: Value) -> impl Iterator<Item = Location> {
+    pub(super) fn of(&self, value: Value) -> impl Iterator<Item = Location> {
         self.can_be[value.index()].iter().copied()
     }
 
@@ -96,12 +121,13 @@ impl<'a> Objects<'a> {
         let inside: Locations = values
             .into_iter()
             .flat_map(|it| self.of(it))
+            .filter(|it| !matches!(it.0, Root::Method(_)))
             .map(|(root, first)| (root, first.or(name)))
             .collect();
         inside.iter().flat_map(|&it| self.held_by(it)).chain(inside.iter().copied()).collect()
     }
 
-    fn held_by(&self, (root, name): Location) -> impl Iterator<Item = Location> {
+    pub(super) fn held_by(&self, (root, name): Location) -> impl Iterator<Item = Location> {
         let overlaps =
             move |it: &&(Option<Name>, Location)| it.0.zip(name).is_none_or(|(a, b)| a == b);
         self.contents.get(&root).into_iter().flatten().filter(overlaps).map(|it| it.1)
@@ -122,7 +148,26 @@ impl<'a> Objects<'a> {
         let first = operands.first().copied();
         let found: Locations = match op {
             Op::Check(_) | Op::InPlace(_) => self.of(operands[0]).collect(),
-            Op::GetAttr(name) => self.parts(first, Some(name)),
+            Op::GetAttr(name) => {
+                let is_called = function.results(inst).any(|it| self.callees.contains(&it));
+                let method = (!is_called).then_some((Root::Method(inst), None));
+                // A method among an object's items is not one of its attributes.
+                let is_attribute = |it: &Location| {
+                    let has_it = |(root, _)| {
+                        self.contents.get(&root).is_some_and(|all| all.contains(&(Some(name), *it)))
+                    };
+                    !matches!(it.0, Root::Method(_)) || self.of(operands[0]).any(has_it)
+                };
+                self.parts(first, Some(name))
+                    .into_iter()
+                    .filter(is_attribute)
+                    .chain(method)
+                    .collect()
+            }
+            Op::Catch => {
+                let raised = raising_to(function, inst).flat_map(|it| function.operands(it));
+                raised.flat_map(|&it| self.of(it)).chain([made]).collect()
+            }
             Op::GetItem
             | Op::Iter
             | Op::AsyncIter
@@ -147,6 +192,10 @@ impl<'a> Objects<'a> {
             }
         };
         function.results(inst).for_each(|it| self.can_be[it.index()].extend(&found));
+        let kept = self.kept(inst, call.as_ref());
+        if !kept.is_empty() {
+            self.contents.entry(made.0).or_default().extend(kept.into_iter().map(|it| (None, it)));
+        }
         match op {
             Op::Tuple | Op::List | Op::Set | Op::Dict | Op::ListToTuple | Op::MakeFunction(_) => {
                 self.put(vec![made], operands)
@@ -169,6 +218,84 @@ impl<'a> Objects<'a> {
             }
             _ => {}
         }
+    }
+
+    /// What the new object that a call or an operator gives may hold on to.
+    fn kept(&self, inst: Inst, call: Option<&Call<'_>>) -> Vec<Location> {
+        use BinaryOp::{Add, Multiply, Or};
+        let (function, operands) = (self.function, self.function.operands(inst));
+        let Some(numbers) = self.numbers.as_ref().filter(|_| self.has_use(inst)) else {
+            return Vec::new();
+        };
+        let all = |values: &[Value]| Vec::from_iter(values.iter().flat_map(|&it| self.of(it)));
+        let mut kept = match (function.op(inst), call) {
+            // A display's items are known, and those of anything else go by its own location.
+            (Op::Binary(Add | Multiply | Or), _) => {
+                let is_made = |it: &Location| match *it {
+                    (Root::Made(it), None) => Call::of(function, it).is_none(),
+                    _ => false,
+                };
+                let (made, others): (Vec<_>, _) = all(operands).into_iter().partition(is_made);
+                made.into_iter().flat_map(|it| self.held_by(it)).chain(others).collect()
+            }
+            (_, Some(call)) if call.may_keep() => {
+                let mut kept = all(&[call.receiver.unwrap_or(operands[0])]);
+                kept.retain(|it| !self.may_be_module(it.0) || call.is_view());
+                kept.extend(all(call.arguments));
+                kept
+            }
+            _ => Vec::new(),
+        };
+        kept.retain(|it| !numbers.contains(it) && !self.is_constant(it.0));
+        kept.extend(
+            self.seen_in_frame(inst).into_iter().filter(|it| matches!(it.0, Root::Given(_))),
+        );
+        kept
+    }
+
+    fn is_constant(&self, root: Root) -> bool {
+        matches!(root, Root::Made(inst) if matches!(self.function.op(inst), Op::Const(_)))
+    }
+
+    fn may_be_module(&self, root: Root) -> bool {
+        match root {
+            Root::Made(it) => matches!(self.function.op(it), Op::Import(..) | Op::ImportFrom(_)),
+            root => matches!(root, Root::Global(_)),
+        }
+    }
+
+    /// The variables and the globals that a call such as `locals()` reads.
+    pub(super) fn seen_in_frame(&self, inst: Inst) -> Vec<Location> {
+        let (function, mut seen) = (self.function, Vec::new());
+        let Some(call) = Call::of(function, inst) else { return seen };
+        for it in function.variables().take_while(|_| call.reads_variables()) {
+            seen.extend([Root::Cell(it), Root::Nonlocal(it), Root::Given(it)].map(|it| (it, None)));
+        }
+        for it in function.all_insts().take_while(|_| call.reads_globals()) {
+            if let Op::StoreGlobal(name) | Op::DeleteGlobal(name) | Op::LoadGlobal(name) =
+                function.op(it)
+            {
+                seen.extend([Root::Binding(name), Root::Global(name)].map(|it| (it, None)));
+            }
+        }
+        seen
+    }
+
+    /// A call as it is written, and the bound methods that it calls or is handed to call.
+    pub(super) fn calls(&self, inst: Inst) -> Vec<Call<'a>> {
+        let function = self.function;
+        let Some(call) = Call::of(function, inst) else { return Vec::new() };
+        let methods = |value| {
+            self.of(value).filter_map(|it| match it.0 {
+                Root::Method(lookup) => Call::through(function, lookup),
+                _ => None,
+            })
+        };
+        let called = methods(function.operands(inst)[0]);
+        let handed = call.arguments.iter().flat_map(|&it| methods(it));
+        let mut calls: Vec<_> = called.chain(handed.filter(Call::is_known_to_change)).collect();
+        calls.push(call);
+        calls
     }
 
     fn loaded(&self, inst: Inst, chains: &Chains) -> Locations {
@@ -197,7 +324,7 @@ impl<'a> Objects<'a> {
     }
 
     /// What an instruction changes by itself, or as the method of an object.
-    fn changed(&self, inst: Inst) -> Vec<Location> {
+    pub(super) fn changed(&self, inst: Inst) -> Vec<Location> {
         let function = self.function;
         let name = if let Op::SetAttr(name) | Op::DeleteAttr(name) = function.op(inst) {
             Some(name)
@@ -211,110 +338,23 @@ impl<'a> Objects<'a> {
             .flat_map(|it| self.of(it))
             .map(|(root, first)| (root, first.or(name)))
             .collect();
-        if let Some((call, receiver)) = call.as_ref().and_then(|it| Some((it, it.receiver?))) {
-            let is_module = |root| match root {
-                Root::Made(inst) => matches!(function.op(inst), Op::Import(..) | Op::ImportFrom(_)),
-                root => matches!(root, Root::Global(_)),
-            };
-            changed.extend(
-                self.of(receiver)
-                    .filter(|it| call.changes_receiver(self.has_use(inst), is_module(it.0))),
-            );
+        for call in self.calls(inst) {
+            let changes =
+                |it: &Location| call.changes_receiver(self.has_use(inst), self.may_be_module(it.0));
+            changed.extend(call.receiver.into_iter().flat_map(|it| self.of(it)).filter(changes));
         }
         changed
     }
 
-    fn has_use(&self, inst: Inst) -> bool {
+    pub(super) fn has_use(&self, inst: Inst) -> bool {
         self.function.results(inst).any(|it| self.is_used[it.index()])
     }
+}
 
-    /// What the closures among these values change when they run.
-    fn changed_by_closures(&self, values: &[Value]) -> Vec<Location> {
-        let function = self.function;
-        let mut changed = Vec::new();
-        for (root, _) in values.iter().flat_map(|&it| self.of(it)) {
-            let Root::Made(inst) = root else { continue };
-            let Op::MakeFunction(child) = function.op(inst) else { continue };
-            let child = function.child(child);
-            for (free, &cell) in child.free_variables().zip(function.operands(inst)) {
-                if changes_free_variable(child, child.variable_name(free)) {
-                    for (root, _) in self.of(cell) {
-                        changed.extend(self.held_by((root, None)));
-                        changed.extend(if let Root::Cell(it) = root {
-                            Some((Root::Nonlocal(it), None))
-                        } else {
-                            None
-                        });
-                    }
-                }
-            }
-        }
-        changed
-    }
-
-    pub(super) fn changed_by(&self, inst: Inst) -> FxHashSet<Channel> {
-        let function = self.function;
-        let mut changed = self.changed(inst);
-        match (function.op(inst), Call::of(function, inst)) {
-            (Op::StoreGlobal(name) | Op::DeleteGlobal(name), _) => {
-                changed.push((Root::Binding(name), None))
-            }
-            (Op::Store(variable) | Op::Delete(variable), _) if !function.is_private(variable) => {
-                changed.push((Root::Cell(variable), None))
-            }
-            (_, Some(call)) => {
-                changed.extend(self.changed_by_closures(function.operands(inst)));
-                // A function that is called only for its effect.
-                if !self.has_use(inst) && call.name != "print" && call.receiver.is_none() {
-                    changed.extend(
-                        call.arguments
-                            .iter()
-                            .flat_map(|&it| self.of(it))
-                            .filter(|it| self.mutable.contains(it)),
-                    );
-                }
-            }
-            _ => {}
-        }
-        changed.into_iter().flat_map(|it| [Channel::Of(it), Channel::AnyPartOf(it.0)]).collect()
-    }
-
-    pub(super) fn read_by(&self, inst: Inst) -> FxHashSet<Channel> {
-        let (function, operands) = (self.function, self.function.operands(inst));
-        let receiver = Call::of(function, inst).and_then(|it| it.receiver);
-        let wholly_read = match function.op(inst) {
-            Op::GetAttr(_)
-            | Op::Is
-            | Op::IsNot
-            | Op::Keep
-            | Op::Release
-            | Op::Check(_)
-            | Op::MakeFunction(_) => &[],
-            Op::SetAttr(_) | Op::DeleteAttr(_) => &operands[1..],
-            _ => operands,
-        };
-        let mut pending: Vec<_> =
-            wholly_read.iter().chain(&receiver).flat_map(|&it| self.of(it)).collect();
-        let mut read = Locations::new();
-        while let Some(location) = pending.pop() {
-            if read.insert(location) {
-                pending.extend(self.held_by(location));
-            }
-        }
-        match function.op(inst) {
-            Op::GetAttr(name) => {
-                read.extend(self.of(operands[0]).map(|(root, first)| (root, first.or(Some(name)))))
-            }
-            Op::LoadGlobal(name) => _ = read.insert((Root::Binding(name), None)),
-            Op::Load(variable) | Op::LoadBound(variable) => {
-                _ = read.insert((Root::Nonlocal(variable), None))
-            }
-            _ => {}
-        }
-        let channels = |(root, name): Location| match name {
-            Some(_) => [Channel::Of((root, name)), Channel::Of((root, None))],
-            None => [Channel::AnyPartOf(root); 2],
-        };
-        read.into_iter().flat_map(channels).collect()
-    }
+/// The `raise` and `reraise` instructions whose exception a `catch` can take.
+pub(super) fn raising_to(function: &Function, catch: Inst) -> impl Iterator<Item = Inst> {
+    let handler = Some(function.block_of(catch));
+    let guarded = function.blocks().filter(move |&it| function.handler(it) == handler);
+    let lasts = guarded.filter_map(|it| function.terminator(it));
+    lasts.filter(|&it| matches!(function.op(it), Op::Raise | Op::Reraise))
 }
