@@ -55,6 +55,24 @@ def test_a_pickle_finds_globals_and_defaults_again(module):
     assert pickle.loads(nesting).children[0].to_function()(2, 2) == 4.0
 
 
+def test_a_pickle_keeps_the_defaults_of_a_function_that_has_no_plain_name(module):
+    elsewhere = module(
+        "MISSING, TEXT = object(), 'no value'\n"
+        "class K:\n"
+        "    def __private(self, a=MISSING, *, b=TEXT): return a is MISSING, b is TEXT\n"
+        "    @property\n"
+        "    def getter(self, a=MISSING, *, b=TEXT): return a is MISSING, b is TEXT\n"
+        "anonymous = lambda x, a=MISSING, *, b=TEXT: (a is MISSING, b is TEXT)\n"
+        "def outer():\n"
+        "    def inner(x, a=[1], *, b=2): return a == [1], b == 2\n"
+        "    return inner\n"
+    )
+    owner = vars(elsewhere.K)
+    for it in (owner["_K__private"], owner["getter"].fget, elsewhere.anonymous, elsewhere.outer()):
+        twin = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(anabranch.lift(it)))))
+        assert twin.to_function()(None) == (True, True)
+
+
 def test_a_pickle_without_its_globals_is_refused_unless_it_needs_none():
     namespace = {"sum": max}
     exec("def total(items): return sum(items)\ndef same(x): return x", namespace)

@@ -3,6 +3,7 @@
 import builtins
 import importlib
 import inspect
+import itertools
 import keyword
 import pickle
 import sys
@@ -115,9 +116,48 @@ def reduce(function: Function) -> tuple[Callable[..., Function], tuple[object, .
     """The body of `Function.__reduce__`."""
     cells = {it.name: function._captured(it.name) for it in function.free_variables}
     objects = {name: _stored(cell) for name, cell in cells.items() if cell is not None}
-    if objects or function._defaults:
-        return restore_objects, (*_reduce_code(function), objects, function._defaults)
+    kept = dict(function._defaults) if _is_found_by_name(function) else defaults_of(function)
+    defaults = [(name, _by_name(it, function._globals or {})) for name, it in kept.items()]
+    if objects or defaults:
+        return restore_objects, (*_reduce_code(function), objects, defaults)
     return _reduce_code(function)
+
+
+def _is_found_by_name(function: Function) -> bool:
+    """Whether `restore` can find the live function again."""
+    namespace, live = function._globals, function._function
+    if namespace is None or key_of(namespace).startswith("<"):
+        return False
+    return any(it is live for it in _layers(namespace, function.qualname))
+
+
+class _Global:
+    """Is pickled as a reference to a module's global, as a copy of a sentinel would be no use."""
+
+    def __init__(self, *arguments: object) -> None:
+        self.arguments = arguments
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
+        return restore_global, self.arguments
+
+
+def _by_name(thing: object, namespace: Namespace) -> object:
+    key = key_of(namespace)
+    name = next((name for name, it in namespace.items() if it is thing), None)
+    if name is None or thing is None or key.startswith("<"):
+        return thing
+    # A global may be the same constant by chance, and be another or be gone later.
+    is_constant = type(thing) in (bool, bytes, complex, float, frozenset, int, str, tuple)
+    return _Global(key, name, thing) if is_constant else _Global(key, name)
+
+
+def restore_global(key: str, name: str, *constant: object) -> object:
+    """What pickles call, so its name and its parameters are part of their format."""
+    if not constant:
+        return getattr(importlib.import_module(key), name)
+    found = (_module_globals(key) or {}).get(name)
+    is_same = type(found) is type(constant[0]) and found == constant[0]
+    return found if is_same else constant[0]
 
 
 def _stored(cell: CellType) -> tuple[str, object]:
@@ -150,14 +190,12 @@ def restore_objects(
 
 
 def _reduce_code(function: Function) -> tuple[Callable[..., Function], tuple[object, ...]]:
-    namespace, live = function._globals, function._function
+    namespace = function._globals
     if namespace is None and not function._has_lost_globals:
         return parse_ir, (str(function),)
     if namespace is None:
         return restore, (str(function), "", None, [])
-    qualname = None
-    if live is not None and any(it is live for it in _layers(namespace, function.qualname)):
-        qualname = function.qualname
+    qualname = function.qualname if _is_found_by_name(function) else None
     read = {
         it.name for each in function.walk() for it in each.instructions if it.op in _USES_GLOBALS
     }
@@ -212,12 +250,16 @@ def _module_globals(key: str) -> Namespace | None:
 
 def _layers(namespace: Namespace, qualname: str) -> list[FunctionType]:
     """The function that has this name in a module, and those that it wraps."""
-    first, *rest = qualname.split(".")
-    found = namespace.get(first)
-    for part in rest:
-        found = getattr(found, "__dict__", {}).get(part)
+    names = qualname.split(".")
+    found = namespace.get(names[0])
+    for owner, name in itertools.pairwise(names):
+        if name.startswith("__") and not name.endswith("__") and owner.strip("_"):
+            name = f"_{owner.lstrip('_')}{name}"
+        found = getattr(found, "__dict__", {}).get(name)
+    pending = [found.fget, found.fset, found.fdel] if isinstance(found, property) else [found]
     layers: list[Any] = []
-    while found is not None and not any(found is it for it in layers):
-        layers.append(found)
-        found = getattr(found, "__wrapped__", None)
+    while pending:
+        if (found := pending.pop(0)) is not None and not any(found is it for it in layers):
+            layers.append(found)
+            pending.append(getattr(found, "__wrapped__", None))
     return [it for it in layers if isinstance(it, FunctionType)]
