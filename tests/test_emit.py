@@ -395,3 +395,74 @@ def test_release_frees_earlier_than_the_original():
     assert anabranch.rebuild(original, passes="ssa")() is False
     assert anabranch.rebuild(original, passes="release")() is True
     assert anabranch.rebuild(original, passes="ssa,release")() is True
+
+
+@pytest.mark.parametrize("passes", ["release", "release-late", "ssa,release"])
+def test_annotations_survive_a_pass_that_separates_them_from_their_definition(passes):
+    def original(kind):
+        def inner(a: list[kind], b: kind = 1) -> kind:
+            pass
+
+        return inner.__annotations__, inner.__defaults__
+
+    assert anabranch.rebuild(original, passes=passes)(int) == original(int)
+
+
+def test_a_comprehensions_variable_does_not_become_a_cell_of_another_function():
+    def original():
+        def plain(a):
+            x = 0
+            return [x * 2 for x in a], x
+
+        def sharing(a):
+            x = 0
+            return [x * 2 for x in a], (lambda: x)()
+
+        return plain([1]), sharing([1])
+
+    rebuilt = anabranch.rebuild(original, passes="release")
+    assert anabranch.rebuild(rebuilt)() == rebuilt() == original()
+
+
+def test_a_nan_stays_one_object(rebuild):
+    def original(flag):
+        x = 1e999 * 0
+        y = x if flag else x  # noqa: RUF034
+        return x in [x], y in (x, flag), [x] == [y]
+
+    assert rebuild(original)(1) == original(1) == (True, True, True)
+
+
+def test_an_asynchronous_generator_returns_no_value():
+    async def original(items):
+        for item in items:
+            try:
+                yield item
+                if item:
+                    return
+            finally:
+                items.append(None)
+
+    async def collect(generator):
+        return [it async for it in generator([0, 1, 2])]
+
+    for passes in ("ssa", "ssa,hoist-constants,out-of-ssa"):
+        for exits in ("keep", "flags"):
+            rebuilt = anabranch.lift(original).transform(passes).structure(exits).to_function()
+            assert asyncio.run(collect(rebuilt)) == [0, 1]
+
+
+def test_a_lambda_in_a_comprehension_needs_no_runtime_for_its_name():
+    text = "def f(a):\n    return [lambda: i for i in a]\n"
+    assert anabranch.parse(text, python_version="3.10").to_source() == text
+
+
+def test_locals_shows_no_made_up_variable_when_the_builtin_waits_in_one():
+    def original(a):
+        return sorted(locals())
+
+    function = anabranch.lift(original)
+    builder = anabranch.Builder(function)
+    builder.position(after=next(it for it in function.instructions if it.name == "locals"))
+    builder.value("call", builder.constant(list))
+    assert builder.finish().to_function()(1) == ["a"]

@@ -1,6 +1,7 @@
 """`specialize` binds parameters, folds, and unrolls."""
 
 import inspect
+import pickle
 import re
 
 import pytest
@@ -145,3 +146,42 @@ def test_random_programs_behave_the_same_when_unrolled(lift):
         actual = random_programs.behaviour(function.to_function())
         assert actual == random_programs.behaviour(original), f"seed {seed}:\n{text}"
     assert unrolled > 25
+
+
+@pytest.mark.parametrize("thing", ["<no value>", (1, "b c"), -1.5, 10**30, b"ab", float("nan")])
+def test_a_bound_object_is_that_very_object(lift, thing):
+    def pair(first, second):
+        return first, (first, 1), (lambda: second)(), first in [first]
+
+    twin = pickle.loads(pickle.dumps(thing))
+    for second in (thing, twin):
+        function = lift(pair).specialize(first=thing, second=second)
+        for made in (function.to_function(), function.structure("flags").to_function()):
+            a, (b, _), c, is_found = made()
+            assert (a is thing, b is thing, c is second, is_found) == (True,) * 4
+
+
+def test_equal_items_are_folded_in_arithmetic_and_told_apart_elsewhere():
+    def total(x, weights):
+        for weight in weights:
+            x = x * weight
+        return x
+
+    def listed(weights):
+        return [weight for weight in weights]  # noqa: C416
+
+    weights = (float("1.5"), float("1.5"))
+    function = anabranch.lift(total).specialize(weights=weights, unroll=True)
+    assert function.to_source().count("1.5") == 2
+    assert 1.5 in function.to_function().__code__.co_consts
+    items = anabranch.lift(listed).specialize(weights=weights, unroll=True).to_function()()
+    assert list(map(id, items)) == list(map(id, weights))
+
+
+def test_the_text_makes_one_nan():
+    def has(n):
+        return n in [n], (lambda: n)() is n
+
+    namespace = {}
+    exec(anabranch.lift(has).specialize(n=float("nan")).to_source(), namespace)
+    assert namespace["has"]() == (True, True)

@@ -1,6 +1,7 @@
 """Finds the calls to inline and binds their arguments. The editor then puts the code in place."""
 
 import inspect
+import itertools
 from collections import Counter
 from collections.abc import Callable
 from types import FunctionType, MethodType
@@ -19,6 +20,7 @@ MAX_ADDED = 20_000
 MAX_DEPTH = 32
 
 _WRITES = ("store_global", "delete_global", "set_attr", "delete_attr")
+_FRAME_READERS = ("dir", "eval", "exec", "locals", "vars")
 
 
 def inline(
@@ -31,6 +33,7 @@ def inline(
     if callee is not None:
         raise TypeError("a `callee` needs its `call`")
     for _ in range(MAX_DEPTH):
+        inliner.displaced = _displaced(function)
         before, function = function, inside_out(function, inliner.inline_all)
         if function is before:
             break
@@ -77,6 +80,7 @@ class _Inliner:
         self.callees: dict[FunctionType, set[FunctionType]] = {}
         self.recursive: dict[FunctionType, bool] = {}
         self.views: dict[int, GlobalsView] = {}
+        self.displaced: set[Function] = set()
 
     def inline_one(self, function: Function, call: Instruction, callee: object) -> Function:
         builder, site = Builder(function), _Site(function, self.written)
@@ -84,12 +88,15 @@ class _Inliner:
         if call.op != "call":
             raise ArgumentError(f"only a `call` can be inlined, not `{call.op}`")
         found, lookups = site.callee(call)
-        if reason := self.place(builder, function, call, found if callee is None else callee):
+        found = found if callee is None else callee
+        if reason := _why_exposed(function) or self.place(builder, function, call, found):
             raise ArgumentError(f"the call on line {call.span.line} cannot be inlined: {reason}")
         site.drop(builder, lookups)
         return builder.finish()
 
     def inline_all(self, function: Function) -> Function:
+        if (self.displaced and function in self.displaced) or _why_exposed(function):
+            return function
         builder, site, room = Builder(function), _Site(function, self.written), self.room
         live = function.graph.live_nodes()
         for call in (it for it in function.instructions if it.op == "call" and it.block in live):
@@ -177,12 +184,13 @@ class _Passed:
 
 def _argument(builder: Builder, parameter: Variable, given: Any) -> Value | ValueRef:
     def value(item: object) -> Value | ValueRef:
-        return item.value if type(item) is _Passed else builder.constant(item)
+        return item.value if type(item) is _Passed else builder._object(item)
 
     if parameter.parameter == "var_positional":
         return builder.value("tuple", *map(value, given))
     if parameter.parameter == "var_keyword":
-        return builder.value("dict", *(value(it) for pair in given.items() for it in pair))
+        pairs = ((builder.constant(key), value(item)) for key, item in given.items())
+        return builder.value("dict", *itertools.chain(*pairs))
     return value(given)
 
 
@@ -203,6 +211,27 @@ def _signature(function: FunctionType) -> inspect.Signature:
     bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
     bare.__kwdefaults__ = function.__kwdefaults__
     return inspect.signature(bare)
+
+
+def _why_exposed(host: Function) -> str:
+    """How a function would see a callee's variables, which only a plain call has hidden."""
+    passed = {it for block in host.blocks for edge in block.edges for it in edge.arguments}
+    for it in (it for it in host.instructions if it.op not in ("keep", "release")):
+        passed.update(it.operands[it.op in ("call", "call_spread") :])
+    for it in host.instructions:
+        if it.op == "load_global":
+            sees = it.name in _FRAME_READERS and it.result in passed
+        else:
+            sees = it.op in ("get_attr", "import_from") and it.name in ("f_locals", "locals")
+        if sees:
+            return f"`{it.name}` would see the callee's variables"
+    return ""
+
+
+def _displaced(root: Function) -> set[Function]:
+    """The functions in emitted code that get other globals when they are made."""
+    holders = (it for it in root.walk() if it.name.lstrip("_").startswith("foreign_scope"))
+    return {it for holder in holders for it in holder.walk()}
 
 
 def _written_names(root: Function) -> set[str | None]:

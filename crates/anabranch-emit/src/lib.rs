@@ -147,6 +147,13 @@ pub fn emit_tree(
     top::emit(function, Some(tree), options)
 }
 
+/// The name under which a function can capture the globals that
+/// [`FunctionInfo::globals`](anabranch_ir::FunctionInfo::globals) names for a nested one. Without
+/// that variable, the code imports the module that has the key as its name.
+pub fn globals_variable(key: &str) -> String {
+    format!("<globals of {key}>")
+}
+
 impl Code {
     /// The text, and for each of its lines the line of source that it comes from, or 0.
     pub fn text_with_lines(&self) -> (String, Vec<u32>) {

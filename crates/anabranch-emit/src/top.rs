@@ -37,6 +37,7 @@ pub(crate) fn emit(
                 free_names: None,
                 mode,
                 is_generic: false,
+                is_apart: false,
             },
             tree,
         )

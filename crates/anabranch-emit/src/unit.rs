@@ -20,7 +20,7 @@ pub(crate) struct Unit<'a> {
     pub(crate) deepest_expression: u32,
     names: OnceCell<FxHashSet<&'a str>>,
     pub(crate) problems: RefCell<Vec<Problem>>,
-    /// The parameters that have other names in the text, each with its own.
+    /// The variables that have other names in the code, each with its own.
     pub(crate) renames: RefCell<Vec<(Id, String)>>,
     /// The names that nested code declares `global`, which then holds for the module too.
     pub(crate) globals: RefCell<FxHashSet<Id>>,

@@ -46,6 +46,23 @@ pub enum Constant {
 }
 
 impl Constant {
+    /// Whether one object can stand for every equal constant. A NaN cannot: containers compare it
+    /// by identity.
+    pub fn is_interchangeable(&self) -> bool {
+        match self {
+            Self::Float(Real(number)) => !number.is_nan(),
+            Self::Complex(Real(real), Real(imaginary)) => !real.is_nan() && !imaginary.is_nan(),
+            Self::Tuple(items) | Self::FrozenSet(items) => {
+                items.iter().all(Self::is_interchangeable)
+            }
+            Self::Slice(parts) => parts.iter().all(Self::is_interchangeable),
+            Self::FrozenDict(pairs) => {
+                pairs.iter().all(|it| it.0.is_interchangeable() && it.1.is_interchangeable())
+            }
+            _ => true,
+        }
+    }
+
     /// What `bool` gives for it.
     pub fn is_true(&self) -> bool {
         match self {

@@ -14,11 +14,12 @@ use crate::call::{guarded, interruptible};
 use crate::constant::from_python;
 use crate::errors::EmitError;
 use crate::function::Function;
+use crate::link::linked;
 use crate::load::read_version;
 
 /// The fields of `anabranch._emit.loader.Emitted`.
 type Emitted<'py> =
-    (Bound<'py, PyList>, &'static str, Vec<String>, Vec<(String, String)>, bool, bool, Vec<String>);
+    (Bound<'py, PyList>, &'static str, Vec<String>, Vec<(String, String)>, bool, bool);
 
 #[pymethods]
 impl Function {
@@ -57,6 +58,7 @@ impl Function {
         globals: Option<Bound<'py, PyDict>>,
         closure: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let this = &linked(this)?;
         let (py, ir) = (this.py(), Arc::clone(this.get().ir()));
         let options = for_compiler(py);
         let code = interruptible(py, this.get().size(), move || emit::emit(&ir, &options))?;
@@ -125,20 +127,7 @@ fn emitted<'py>(py: Python<'py>, function: &ir::Function, code: Code) -> PyResul
     };
     let free_names = code.free_names.iter().map(|it| it.to_string()).collect();
     let renames = code.renames.into_iter().map(|it| (it.0.to_string(), it.1)).collect();
-    let keys = function
-        .walk()
-        .skip(1)
-        .filter_map(|it| it.info.globals.as_deref().map(String::from))
-        .collect();
-    Ok((
-        statements,
-        shape,
-        free_names,
-        renames,
-        function.info.future_annotations,
-        nodes.may_warn,
-        keys,
-    ))
+    Ok((statements, shape, free_names, renames, function.info.future_annotations, nodes.may_warn))
 }
 
 /// Makes this the exception that `sys.exc_info()` reports, and gives it back.

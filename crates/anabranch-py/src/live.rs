@@ -9,6 +9,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 
 use crate::constant::from_python;
+use crate::originals::Originals;
 
 const HELPERS: &str = "anabranch._live";
 
@@ -27,6 +28,7 @@ pub(crate) struct Live {
     captures: Vec<Capture>,
     /// The defaults that a builder has given to parameters.
     pub(crate) defaults: Vec<(String, Py<PyAny>)>,
+    pub(crate) originals: Originals,
 }
 
 struct Capture {
@@ -34,6 +36,14 @@ struct Capture {
     cell: Py<PyAny>,
     /// The address of the object that the cell always holds, or else that of the cell.
     identity: usize,
+}
+
+impl Capture {
+    fn of(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (name, cell): (String, Py<PyAny>) =
+            object.py().import(HELPERS)?.call_method1("named_cell", (object,))?.extract()?;
+        Ok(Self { name: name.into(), cell, identity: object.as_ptr().addr() })
+    }
 }
 
 impl Live {
@@ -57,6 +67,7 @@ impl Live {
                 })
                 .collect(),
             defaults: self.defaults.iter().map(|it| (it.0.clone(), it.1.clone_ref(py))).collect(),
+            originals: self.originals.clone(),
         }
     }
 
@@ -107,15 +118,45 @@ impl Live {
         }
     }
 
+    /// The same, where the code is to get this very object and no equal one.
+    pub(crate) fn exact_binding(
+        &mut self,
+        object: &Bound<'_, PyAny>,
+        host: &ir::Function,
+    ) -> PyResult<Binding> {
+        match from_python(object) {
+            Ok(constant) if self.originals.rivals(object, &constant).is_empty() => {
+                self.originals.add(object, &constant)?;
+                Ok(Binding::Constant(constant))
+            }
+            _ => Ok(Binding::Object(self.capture(object, host)?.to_string())),
+        }
+    }
+
     pub(crate) fn capture(
         &mut self,
         object: &Bound<'_, PyAny>,
         host: &ir::Function,
     ) -> PyResult<Arc<str>> {
-        let (name, cell): (String, Py<PyAny>) =
-            object.py().import(HELPERS)?.call_method1("named_cell", (object,))?.extract()?;
-        let capture = Capture { name: name.into(), cell, identity: object.as_ptr().addr() };
-        Ok(self.add_capture(capture, |name| host.find_name(name).is_some()))
+        Ok(self.add_capture(Capture::of(object)?, |name| host.find_name(name).is_some()))
+    }
+
+    /// The same, for any of the functions that are nested in `root` too.
+    pub(crate) fn capture_throughout(
+        &mut self,
+        object: &Bound<'_, PyAny>,
+        root: &ir::Function,
+    ) -> PyResult<Arc<str>> {
+        let is_taken = |name: &str| root.walk().any(|it| it.find_name(name).is_some());
+        Ok(self.add_capture(Capture::of(object)?, is_taken))
+    }
+
+    /// The same, under a name that is reserved for this object.
+    pub(crate) fn capture_as(&mut self, name: &str, object: &Bound<'_, PyAny>) -> PyResult<()> {
+        if self.cell(name).is_none() {
+            self.captures.push(Capture { name: name.into(), ..Capture::of(object)? });
+        }
+        Ok(())
     }
 
     /// Shares a cell whose content may change.
@@ -160,6 +201,7 @@ impl Live {
         host: &ir::Function,
     ) -> PyResult<Arc<ir::Function>> {
         let (mut ir, live) = (Arc::clone(child), live.clone_ref(py));
+        self.originals.merge(&live.originals);
         let is_new = |it: &(Arc<str>, _)| self.foreign_globals(&it.0).is_none();
         self.foreign.append(&mut live.foreign.into_iter().filter(is_new).collect());
         if let Some(globals) =

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use anabranch::ir::passes::Specialization;
-use anabranch::ir::{self, Op};
+use anabranch::ir::{self, Binding, Constant, Op};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping};
+use rustc_hash::FxHashSet;
 
 use crate::call::interruptible;
 use crate::errors::{ArgumentError, UnknownNameError};
 use crate::function::Function;
+use crate::live::Live;
+use crate::originals::passed_on;
 
 #[pymethods]
 impl Function {
@@ -41,14 +44,11 @@ impl Function {
         unroll: bool,
         arguments: Option<Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let (ir, mut live, given) =
-            (Arc::clone(self.ir()), self.live.clone_ref(py), PyDict::new(py));
+        let (ir, given) = (self.ir(), PyDict::new(py));
         for source in mapping.into_iter().chain(arguments.map(|it| it.into_mapping())) {
             given.update(&source)?;
         }
-        let mut specialization = Specialization::default();
-        specialization.unroll = unroll;
-        for (name, value) in given {
+        let parameter = |(name, value): (Bound<'_, PyAny>, _)| {
             let name: &str = name.extract()?;
             let unknown = || {
                 UnknownNameError::new_err(format!(
@@ -56,13 +56,43 @@ impl Function {
                     ir.info.qualname
                 ))
             };
-            let parameter = ir
-                .parameters()
-                .into_iter()
-                .find(|&it| ir.variable_name(it) == name)
-                .ok_or_else(unknown)?;
-            specialization.arguments.push((parameter, live.binding(&value, &ir)?));
+            let found = ir.parameters().into_iter().find(|&it| ir.variable_name(it) == name);
+            Ok((found.ok_or_else(unknown)?, value))
+        };
+        let given = given.into_iter().map(parameter).collect::<PyResult<Vec<_>>>()?;
+
+        // Equal objects can share a constant as long as the result only computes with it.
+        let (mut live, mut bindings) = (self.live.clone_ref(py), Vec::new());
+        let mut shared = FxHashSet::default();
+        for (parameter, value) in &given {
+            let binding = live.binding(value, ir)?;
+            if let Binding::Constant(constant) = &binding {
+                shared.extend(live.originals.rivals(value, constant));
+                live.originals.add(value, constant)?;
+            }
+            bindings.push((*parameter, binding));
         }
+        let function = self.bound(py, live, bindings, unroll)?;
+        if shared.is_empty() || !function.ir().walk().any(|it| passes_on(it, &shared)) {
+            return Ok(function);
+        }
+        let mut live = self.live.clone_ref(py);
+        let bindings = given.iter().map(|it| Ok((it.0, live.exact_binding(&it.1, ir)?)));
+        let bindings = bindings.collect::<PyResult<_>>()?;
+        self.bound(py, live, bindings, unroll)
+    }
+}
+
+impl Function {
+    fn bound(
+        &self,
+        py: Python<'_>,
+        live: Live,
+        arguments: Vec<(ir::Variable, Binding)>,
+        unroll: bool,
+    ) -> PyResult<Self> {
+        let (ir, mut specialization) = (Arc::clone(self.ir()), Specialization::default());
+        (specialization.arguments, specialization.unroll) = (arguments, unroll);
         for name in Specialization::BUILTINS {
             let is_global =
                 live.globals.as_ref().map_or(Ok(false), |it| it.bind(py).contains(name))?;
@@ -77,6 +107,16 @@ impl Function {
         function.live = live;
         Ok(function)
     }
+}
+
+/// Whether one of these constants, or a tuple that holds one, is more than an operator's operand.
+fn passes_on(function: &ir::Function, constants: &FxHashSet<Constant>) -> bool {
+    fn holds(constant: &Constant, constants: &FxHashSet<Constant>) -> bool {
+        let items = if let Constant::Tuple(items) = constant { &items[..] } else { &[] };
+        constants.contains(constant) || items.iter().any(|it| holds(it, constants))
+    }
+    let is_one = |it| function.constant_of(it).is_some_and(|it| holds(it, constants));
+    passed_on(function).any(is_one)
 }
 
 fn assigns_global(function: &ir::Function, name: &str) -> bool {

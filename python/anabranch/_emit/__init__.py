@@ -7,7 +7,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from anabranch import runtime
-from anabranch._emit.loader import Emitted, link, load
+from anabranch._emit.loader import Emitted, load, restore_names
 from anabranch._errors import ArgumentError
 from anabranch._live import adapt_signature, cell_of, own_globals
 from anabranch._native import Function
@@ -32,7 +32,8 @@ def to_function(
     cells = dict(zip(emitted.free_names, [*_cells(ir, closure), *extra], strict=False))
     code = load(ir, emitted)
     own_closure = tuple(cells[it] if it in cells else CellType() for it in code.co_freevars)
-    function = FunctionType(link(ir, code, emitted), namespace, None, None, own_closure or None)
+    code = restore_names(code, dict(emitted.renames))
+    function = FunctionType(code, namespace, None, None, own_closure or None)
     function.__qualname__, function.__doc__ = ir.qualname, ir.docstring
     if original is not None:
         copy_attributes(original, function)

@@ -12,9 +12,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from anabranch._code import nested_code
 from anabranch._errors import EmitError
-from anabranch._live import foreign_globals
 from anabranch._native import Function
-from anabranch.runtime.definitions import Globals
 
 _SCOPE = "<scope>"
 _LOCALS = ".<locals>"
@@ -29,7 +27,6 @@ class Emitted(NamedTuple):
     renames: list[tuple[str, str]]
     has_future_annotations: bool
     may_warn: bool
-    globals_keys: list[str]
 
 
 def load(ir: Function, emitted: Emitted) -> CodeType:
@@ -53,28 +50,32 @@ def load(ir: Function, emitted: Emitted) -> CodeType:
     return code.replace(co_name=ir.name, co_flags=flags)
 
 
-def link(ir: Function, code: CodeType, emitted: Emitted) -> CodeType:
-    """Puts in what no syntax can: names that are no identifiers, and other modules' globals."""
-    if not emitted.renames and not emitted.globals_keys:
+def restore_names(code: CodeType, names: dict[str, str]) -> CodeType:
+    """Gives variables the names of their own, which they could not have while being compiled."""
+    if not names:
         return code
-    names = dict(emitted.renames)
-    spaces = {f"<globals of {it}>": Globals(foreign_globals(ir, it)) for it in emitted.globals_keys}
+
+    def own(name: str) -> str:
+        return names.get(name, name)
+
+    # A code object takes a local and a cell of one name for one variable, and its instructions
+    # would then reach past the end of the frame.
+    cells = {own(it): it for it in code.co_cellvars}
+    merged = [it for it in code.co_varnames if cells.get(own(it), it) != it]
+    apart = {*merged, *(cells[own(it)] for it in merged)}
+    if lost := apart & {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]} & {*names}:
+        raise EmitError(f"`{code.co_name}` has a parameter and a cell named `{own(min(lost))}`")
 
     def renamed(old: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(names.get(name, name) for name in old)
+        return tuple(it if it in apart else own(it) for it in old)
 
-    def linked(constant: Any) -> Any:
-        if not isinstance(constant, CodeType):
-            return spaces.get(constant, constant) if type(constant) is str else constant
-        return constant.replace(
-            co_consts=tuple(map(linked, constant.co_consts)),
-            co_varnames=renamed(constant.co_varnames),
-            co_cellvars=renamed(constant.co_cellvars),
-            co_freevars=renamed(constant.co_freevars),
-        )
-
-    result: CodeType = linked(code)
-    return result
+    nested = (restore_names(it, names) if isinstance(it, CodeType) else it for it in code.co_consts)
+    return code.replace(
+        co_consts=tuple(nested),
+        co_varnames=renamed(code.co_varnames),
+        co_cellvars=renamed(code.co_cellvars),
+        co_freevars=renamed(code.co_freevars),
+    )
 
 
 def _in_place(ir: Function, definition: Any, free_names: list[str]) -> tuple[list[Any], int]:

@@ -10,6 +10,8 @@ from typing import Any
 from .frames import frameless
 from .variables import find
 
+_COMPREHENSIONS = ("<dictcomp>", "<genexpr>", "<listcomp>", "<setcomp>")
+
 # For each form: CPython's intrinsic, and the types of operands that it takes on trust.
 _TYPE_FORMS: dict[str, tuple[str, tuple[Any, ...]]] = {
     "type_var": ("TYPEVAR", (str,)),
@@ -37,34 +39,53 @@ def setup_annotations(namespace: dict[str, object]) -> None:
         namespace["__annotations__"] = {}
 
 
-class Globals:
-    """The globals of a function from another module, as a constant of the code that makes it."""
-
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        self.namespace = namespace
-
-
 def close(
     scope: FunctionType,
     name: str,
     qualname: str,
     free_names: tuple[str, ...],
     cells: tuple[CellType, ...],
-    home: Globals | str | None = None,
+    home: dict[str, Any] | str | None = None,
 ) -> FunctionType:
     """The function that is written in `scope`, with these names, cells and globals."""
     if isinstance(home, str):
-        module = importlib.import_module(home.removeprefix("<globals of ").removesuffix(">"))
-        home = Globals(vars(module))
+        home = vars(importlib.import_module(home))
     code = [it for it in scope.__code__.co_consts if isinstance(it, CodeType)][-1]
-    if sys.version_info >= (3, 11):
-        code = code.replace(co_qualname=qualname)
-    given = dict(zip(free_names, cells, strict=False))
+    # It is declared `global` there, unless it has a cell of its own name.
+    written = code.co_name
+    if written in free_names:
+        written = f"{scope.__qualname__}.<locals>.{written}"
+    code = _moved(code, getattr(code, "co_qualname", written), qualname)
+    # An edit of the emitted code may have given it cells that come from further out.
+    given = dict(zip(scope.__code__.co_freevars, scope.__closure__ or (), strict=True))
+    given.update(zip(free_names, cells, strict=False))
     closure = tuple(given[it] if it in given else CellType() for it in code.co_freevars)
-    namespace = scope.__globals__ if home is None else home.namespace
+    namespace = scope.__globals__ if home is None else home
     function = FunctionType(code.replace(co_name=name), namespace, name, None, closure)
     function.__qualname__ = qualname
     return function
+
+
+def _moved(code: CodeType, old: str, new: str) -> CodeType:
+    """The code with another start for its qualified name, and for those of the code in it."""
+
+    def renamed(name: str) -> str:
+        if not f"{name}.".startswith(f"{old}."):
+            return name
+        rest = name[len(old) :]
+        # It is written as a `def`, but a comprehension adds no `<locals>`.
+        return new + (rest.removeprefix(".<locals>") if new.endswith(_COMPREHENSIONS) else rest)
+
+    constants = list(code.co_consts)
+    for at, constant in enumerate(constants):
+        if isinstance(constant, CodeType):
+            constants[at] = _moved(constant, old, new)
+    if sys.version_info >= (3, 11):
+        return code.replace(co_consts=tuple(constants), co_qualname=renamed(code.co_qualname))
+    # Here the code that makes a function has its qualified name as a constant.
+    ends = tuple(f".{it.co_name}" for it in constants if isinstance(it, CodeType))
+    constants = [renamed(it) if type(it) is str and it.endswith(ends) else it for it in constants]
+    return code.replace(co_consts=tuple(constants))
 
 
 def set_annotate(function: Any, annotate: FunctionType) -> None:

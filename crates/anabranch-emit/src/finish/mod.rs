@@ -2,6 +2,7 @@
 //! the declarations that the compiler needs.
 
 mod constants;
+mod frames;
 mod jumps;
 mod lifetimes;
 mod statements;
@@ -14,6 +15,7 @@ use anabranch_ir::{
 };
 
 pub(crate) use self::constants::{has_literal, number_in_pattern};
+pub(crate) use self::frames::{is_concealed, reads_frame};
 pub(crate) use self::temporaries::Temporaries;
 use crate::Problem;
 use crate::identifiers::{is_identifier, spelling};
@@ -95,7 +97,7 @@ pub(crate) fn body(writer: &mut Writer<'_>, regions: Vec<Region<Py>>, tree: &Tre
         };
     }
     body.statements = statements;
-    restore_names(writer);
+    writer.unit.renames.borrow_mut().append(&mut writer.names.stand_ins);
     body.type_parameters = std::mem::take(&mut writer.type_parameters);
     declare(writer, &mut body);
     body
@@ -125,27 +127,6 @@ fn parameters(writer: &Writer<'_>) -> Vec<Parameter> {
         Parameter { name, kind, annotation: None, default: None }
     };
     function.parameters().into_iter().map(parameter).collect()
-}
-
-/// Has the code object name each variable of an unfolded comprehension as an error must.
-fn restore_names(writer: &Writer<'_>) {
-    let function = writer.function;
-    for variable in function.variables().filter(|_| writer.fallbacks.unfolds) {
-        let (info, name) = (function.variable(variable), &writer.names.variables[variable.index()]);
-        // A code object would take a cell and a local of one name for the same variable.
-        let is_plain = |it: Variable| {
-            let other = function.variable(it);
-            other.name != info.name || other.storage == Storage::Local && !other.pinned
-        };
-        if info.visibility == Visibility::Comprehension
-            && !writer.is_namespace()
-            && !writer.unit.has_name(name)
-            && function.variables().all(is_plain)
-        {
-            let own = function.variable_name(variable).to_owned();
-            writer.unit.renames.borrow_mut().push((name.clone(), own));
-        }
-    }
 }
 
 /// A statement that never runs, and only tells the compiler something.

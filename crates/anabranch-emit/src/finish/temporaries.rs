@@ -1,15 +1,13 @@
 //! The variables that the text needs and the function does not have.
 
 use anabranch_graph::regions::{Flag, Purpose};
-use anabranch_ir::{Constant, Span, Value, Variable};
+use anabranch_ir::{Constant, Span, Storage, Value, Variable, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::frames;
 use crate::identifiers::is_identifier;
 use crate::syntax::{Expr, ExprKind, Handler, Id, Import, Stmt, StmtKind, Try};
 use crate::write::{Mode, Writer};
-
-/// The builtins that read their caller's variables.
-const FRAME_READERS: [&str; 5] = ["locals", "vars", "dir", "eval", "exec"];
 
 /// What a function has one variable for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -113,7 +111,7 @@ impl Writer<'_> {
     }
 }
 
-fn walk_exprs(statements: &mut [Stmt], visit: &mut dyn FnMut(&mut Expr)) {
+pub(super) fn walk_exprs(statements: &mut [Stmt], visit: &mut dyn FnMut(&mut Expr)) {
     statements
         .iter_mut()
         .for_each(|it| it.walk(&mut |it| it.for_each_expr(&mut |expr, _| expr.walk(visit))));
@@ -130,34 +128,35 @@ fn mentioned(statements: &mut [Stmt]) -> Vec<u32> {
 pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> bool {
     let (function, span) = (writer.function, Span::NONE);
     let mut ids = mentioned(statements);
-    let is_renamed = |it: Variable| {
-        function.variable(it).pinned
-            && *writer.names.variables[it.index()] != *function.variable_name(it)
+    let concealed = frames::concealed(writer);
+    // Those of inlined code would stay in a namespace.
+    let is_left = |&it: &Variable| {
+        let info = function.variable(it);
+        writer.is_namespace()
+            && (info.storage, info.visibility) == (Storage::Local, Visibility::Hidden)
+            && writer.names.is_bound[it.index()]
     };
-    let renamed: Vec<_> =
-        function.variables().filter(|&it| writer.fallbacks.unfolds && is_renamed(it)).collect();
-    if ids.is_empty()
-        && renamed.is_empty()
-        && !function.variables().any(|it| function.is_captured(it))
-    {
+    let left = function.variables().filter(is_left);
+    let left: Vec<_> =
+        left.map(|it| Expr::name(writer.names.variables[it.index()].clone(), span)).collect();
+    if ids.is_empty() && concealed.is_empty() && left.is_empty() {
         return writer.helper_span.is_some();
     }
     let first = writer.temporaries.first;
-    let has_readers =
-        !writer.is_namespace() && FRAME_READERS.iter().any(|it| function.find_name(it).is_some());
     let runtime = writer.temporaries.runtime();
     ids.extend(runtime.as_temporary().filter(|it| !ids.contains(it)));
     let names = choose_names(writer, &ids);
-    if has_readers {
-        hide_from_readers(writer, statements, &names, &renamed);
+    if !writer.is_namespace() && frames::reads_frame(function) {
+        frames::hide_from_readers(writer, statements, names.values(), concealed);
     }
     let name = |id: &u32| Expr::name(names[id].clone(), span);
     let nothing = Expr::literal(Constant::None, span);
     let needs_runtime = writer.helper_span.is_some() && !writer.is_namespace();
     ids.retain(|&it| needs_runtime || Some(it) != runtime.as_temporary());
-    if writer.is_namespace() && !ids.is_empty() {
-        statements.push(StmtKind::Assign(ids.iter().map(name).collect(), nothing).at(span));
-        statements.push(StmtKind::Delete(ids.iter().map(name).collect()).at(span));
+    if writer.is_namespace() && ids.len() + left.len() > 0 {
+        let all: Vec<_> = ids.iter().map(name).chain(left).collect();
+        statements.push(StmtKind::Assign(all.clone(), nothing).at(span));
+        statements.push(StmtKind::Delete(all).at(span));
     } else if needs_runtime {
         // A traceback keeps its frames' variables alive, but CPython has emptied their stacks by
         // then.
@@ -249,33 +248,4 @@ fn choose_names(writer: &Writer<'_>, ids: &[u32]) -> FxHashMap<u32, Id> {
         }
     };
     ids.iter().map(choose).collect()
-}
-
-/// Makes `locals()` and its like see the function's own variables, under their own names.
-fn hide_from_readers(
-    writer: &mut Writer<'_>,
-    statements: &mut [Stmt],
-    names: &FxHashMap<u32, Id>,
-    renamed: &[Variable],
-) {
-    let mut hidden: Vec<_> =
-        names.values().map(|it| [Constant::from(&**it), Constant::None]).collect();
-    let captured = writer.function.variables().filter(|&it| writer.function.is_captured(it));
-    hidden.extend(
-        captured.map(|it| [Constant::from(&*writer.names.variables[it.index()]), Constant::None]),
-    );
-    hidden.sort_by(|a, b| format!("{:?}", a[0]).cmp(&format!("{:?}", b[0])));
-    hidden.extend(renamed.iter().map(|&it| {
-        [&*writer.names.variables[it.index()], writer.function.variable_name(it)]
-            .map(Constant::from)
-    }));
-    let hidden = Constant::Tuple(hidden.into_iter().map(|it| Constant::Tuple(it.into())).collect());
-    walk_exprs(statements, &mut |expr| {
-        if let ExprKind::Call(callee, _) = &mut *expr.kind
-            && callee.as_name().is_some_and(|it| FRAME_READERS.contains(&&**it))
-        {
-            let arguments = vec![callee.clone(), Expr::literal(hidden.clone(), expr.span)];
-            *callee = writer.helper("reflect", expr.span).call(arguments);
-        }
-    });
 }

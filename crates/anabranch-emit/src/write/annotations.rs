@@ -65,13 +65,21 @@ pub(super) fn after_format_check<'t>(function: &Function, steps: Steps<'t>) -> S
     }
 }
 
+impl Annotation {
+    fn new(key: &Expr, mark: Option<i64>, expr: Expr) -> Option<Self> {
+        Some(Self { key: key.as_str()?.to_owned(), mark, expr })
+    }
+}
+
+/// The annotations in a dict, if it is written out.
+fn entries_of(dict: Expr, mark: Option<i64>) -> Option<Vec<Annotation>> {
+    let ExprKind::Dict(entries) = *dict.kind else { return None };
+    entries.into_iter().map(|(key, expr)| Annotation::new(&key?, mark, expr)).collect()
+}
+
 /// The annotations that the statements of an `__annotate__` function give.
 fn read_annotations(statements: Vec<Stmt>) -> Option<Vec<Annotation>> {
-    let mut all = Vec::new();
-    let mut add = |key: Expr, mark, expr| {
-        all.push(Annotation { key: key.as_str()?.to_owned(), mark, expr });
-        Some(())
-    };
+    let (mut all, is_made_up) = (Vec::new(), |it: &Expr| it.as_temporary().is_some());
     for statement in statements {
         let (mark, kind) = match statement.kind {
             StmtKind::If(mut branches, orelse) if branches.len() == 1 && orelse.is_empty() => {
@@ -86,15 +94,14 @@ fn read_annotations(statements: Vec<Stmt>) -> Option<Vec<Annotation>> {
             }
             kind => (None, kind),
         };
-        let (StmtKind::Assign(_, value) | StmtKind::Return(Some(value)) | StmtKind::Expr(value)) =
-            kind
-        else {
-            return None;
+        let (value, is_dropped) = match kind {
+            StmtKind::Assign(targets, value) if targets.iter().all(is_made_up) => (value, false),
+            StmtKind::Return(Some(value)) => (value, false),
+            StmtKind::Expr(value) => (value, true),
+            _ => return None,
         };
         match *value.kind {
-            ExprKind::Dict(entries) => {
-                entries.into_iter().try_for_each(|(key, expr)| add(key?, mark, expr))?
-            }
+            ExprKind::Dict(_) if !is_dropped => all.extend(entries_of(value, mark)?),
             ExprKind::Call(method, arguments)
                 if matches!(
                     &*method.kind,
@@ -102,7 +109,7 @@ fn read_annotations(statements: Vec<Stmt>) -> Option<Vec<Annotation>> {
                 ) =>
             {
                 let [key, expr] = arguments.positional.try_into().ok()?;
-                add(key, mark, expr)?;
+                all.push(Annotation::new(&key, mark, expr)?);
             }
             ExprKind::Temporary(_) => {}
             _ => return None,
@@ -211,7 +218,7 @@ impl<'a> Writer<'a> {
     ) -> Option<()> {
         let is_eager = dict.is_some();
         let annotations = match dict {
-            Some(dict) => read_annotations(vec![dict.into_statement()])?,
+            Some(dict) => entries_of(dict, None)?,
             None => match self.made_at(made)? {
                 Made::Annotations(all) => all,
                 _ => return None,

@@ -79,26 +79,32 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether a `return` statement can have a value.
+    fn returns_values(&self) -> bool {
+        self.has_returns() && self.function.info.execution != Execution::AsyncGenerator
+    }
+
     /// A `return` or a `raise`.
     fn leave(&mut self, step: &Step) -> Option<Region<Py>> {
         let function = self.function;
         let (kind, span) = match *step {
-            Step::Return(value, inst) if !self.has_returns() => {
+            Step::Return(value, inst) if !self.returns_values() => {
                 self.discard(value);
+                self.says_last_return &= function.origin(inst).role != Role::Implicit;
                 (StmtKind::Return(None), function.span(inst))
             }
             Step::Return(value, inst) => {
                 let (value, span) = (self.take_one(value), function.span(inst));
                 let is_none = value.as_constant() == Some(&Constant::None);
                 let is_said = function.origin(inst).role != Role::Implicit;
-                // An asynchronous generator may not say so, and its `pass` is as wide as `None`.
+                // A `pass` in a generator or a coroutine is as wide as `None`.
                 let is_spelled = is_said
                     && value.span.end_column.wrapping_sub(value.span.column) == 4
                     && function.info.execution == Execution::Plain;
                 self.says_last_return &= is_said;
                 (StmtKind::Return((!is_none || is_spelled).then_some(value)), span)
             }
-            Step::SetResult(value, _) if !self.has_returns() => {
+            Step::SetResult(value, _) if !self.returns_values() => {
                 self.discard(value);
                 return None;
             }
@@ -106,7 +112,7 @@ impl Writer<'_> {
                 return Some(Region::Leaf(self.temporaries.result().assign(self.take_one(value))));
             }
             Step::ReturnResult => (
-                StmtKind::Return(self.has_returns().then(|| self.temporaries.result())),
+                StmtKind::Return(self.returns_values().then(|| self.temporaries.result())),
                 Span::NONE,
             ),
             Step::Inst(inst) => {

@@ -11,7 +11,7 @@ use super::annotations::Annotation;
 use super::stack::{Form, Place};
 use super::{Mode, Outer, Scope, Steps, Writer};
 use crate::finish::Body;
-use crate::identifiers::{is_identifier, mangled, spelling};
+use crate::identifiers::{is_identifier, spelling};
 use crate::syntax::{Definition, DefinitionKind, Expr, ExprKind, Id, Parameter, StmtKind};
 
 /// A part of a definition, which only the rest of that definition can use.
@@ -60,7 +60,8 @@ impl<'a> Writer<'a> {
         let function = self.function;
         let (child, result): (&'a Function, _) = (function.child(child), self.result(inst));
         let user = self.uses.only_user(result).map(|it| (function.op(it), function.operands(it)));
-        let Some(names) = self.closure_names(inst).filter(|_| child.info.globals.is_none()) else {
+        let Some(names) = self.closure_names(inst).filter(|_| !self.is_from_elsewhere(inst, child))
+        else {
             return self.close(inst, child);
         };
         let is_called = matches!(
@@ -349,34 +350,6 @@ impl<'a> Writer<'a> {
         Some(())
     }
 
-    /// Makes a function with any name, cells and globals. Its code is written in a function that is
-    /// never called, whose parameters stand for the cells.
-    fn close(&mut self, inst: Inst, child: &'a Function) {
-        let span = self.function.span(inst);
-        let cells = self.take(self.function.operands(inst));
-        let scope = Some(self.names.scope(self.is_namespace()));
-        let outer = Outer {
-            scope,
-            private: self.private_of(child),
-            free_names: None,
-            mode: Mode::Plain,
-            is_generic: false,
-        };
-        let mut body = super::function(self.unit, child, &outer, None);
-        body.free_names.iter_mut().for_each(|it| *it = mangled(it, outer.private.as_deref()));
-        let names = body.free_names.iter().map(|it| Constant::from(&**it)).collect();
-        let holder = self.temporaries.fresh("scope");
-        self.emit(crate::finish::scope_around(child, body, holder.clone(), span));
-        let text = |text: &str| Expr::literal(text, span);
-        let mut arguments = vec![holder, text(&child.info.name), text(&child.info.qualname)];
-        arguments
-            .extend([Expr::literal(Constant::Tuple(names), span), ExprKind::Tuple(cells).at(span)]);
-        arguments
-            .extend(child.info.globals.as_deref().map(|key| text(&format!("<globals of {key}>"))));
-        let call = self.helper("close", span).call(arguments);
-        self.push(self.result(inst), call, Form::Value);
-    }
-
     /// The class whose name the private names in a nested function are mangled with.
     pub(super) fn private_of(&self, child: &Function) -> Option<Id> {
         match child.info.kind {
@@ -393,6 +366,7 @@ impl<'a> Writer<'a> {
             private: self.private_of(child),
             free_names: Some(free_names),
             is_generic: self.mode == Mode::Generic,
+            is_apart: self.is_apart,
             mode,
         };
         super::function(self.unit, child, &outer, None)

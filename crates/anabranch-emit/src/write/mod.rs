@@ -5,6 +5,7 @@
 //! Where an idiom turns out half-way not to hold, the function is written again with [`Fallbacks`].
 
 mod annotations;
+mod apart;
 mod assignments;
 mod classes;
 mod comprehensions;
@@ -129,7 +130,7 @@ pub(crate) struct Writer<'a> {
     pub(crate) sets_handled: bool,
     pub(crate) yields: bool,
     open_finalbodies: u32,
-    /// It is written apart from its place, so the compiler cannot know its qualified name.
+    /// As [`Outer::is_apart`].
     is_apart: bool,
     /// As [`Outer::is_generic`].
     is_generic: bool,
@@ -198,7 +199,7 @@ impl<'a> Writer<'a> {
             mode: outer.mode,
             fallbacks,
             wanted: fallbacks,
-            names: Names::new(function, outer, &uses, fallbacks),
+            names: Names::new(function, outer, &uses, fallbacks, unit.options.is_for_text),
             temporaries: Temporaries::new(function.value_count()),
             uses,
             places: vec![Place::Temporary; function.value_count()],
@@ -219,7 +220,7 @@ impl<'a> Writer<'a> {
             helper_span: None,
             is_literal_tree: fallbacks.detail == Detail::Literal,
             open_classes: 0,
-            is_apart: outer.scope.is_some() && outer.free_names.is_none(),
+            is_apart: outer.is_apart,
             is_generic: outer.is_generic,
             open_finalbodies: 0,
             class: None,

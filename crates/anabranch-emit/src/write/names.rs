@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::uses::Uses;
 use super::{Fallbacks, Mode, Writer};
+use crate::finish::{is_concealed, reads_frame};
 use crate::identifiers::{is_identifier, spelling};
 use crate::syntax::{Expr, ExprKind, Id, StmtKind};
 
@@ -24,6 +25,9 @@ pub(crate) struct Outer {
     pub(crate) mode: Mode,
     /// It stands in a definition with type parameters, which the compiler passes on by itself.
     pub(crate) is_generic: bool,
+    /// It, or a function around it, is written apart from its place. So the compiler cannot know
+    /// its qualified name.
+    pub(crate) is_apart: bool,
 }
 
 /// A scope around a function.
@@ -46,6 +50,9 @@ pub(crate) struct Names<'a> {
     pub(crate) is_boxed: Vec<bool>,
     pub(crate) is_bound: Vec<bool>,
     pub(crate) is_mentioned: Vec<bool>,
+    /// The variables of unfolded comprehensions that are to get their own names back in the code
+    /// object, as an error must show them.
+    pub(crate) stand_ins: Vec<(Id, String)>,
     /// For each name, how it is written, once that is known.
     spellings: Vec<Option<Option<Id>>>,
     /// For each name, whether a variable has it.
@@ -74,6 +81,7 @@ impl<'a> Names<'a> {
         outer: &Outer,
         uses: &Uses,
         fallbacks: Fallbacks,
+        is_for_text: bool,
     ) -> Self {
         let count = function.variable_count();
         let mut names = Self {
@@ -85,6 +93,7 @@ impl<'a> Names<'a> {
             is_boxed: vec![false; count],
             is_bound: vec![false; count],
             is_mentioned: vec![false; count],
+            stand_ins: Vec::new(),
             spellings: vec![None; function.name_count()],
             is_variable: vec![false; function.name_count()],
             globals: Vec::new(),
@@ -124,16 +133,37 @@ impl<'a> Names<'a> {
                 }
                 let is_taken = names.is_variable[info.name.index()]
                     || uses.is_global[info.name.index()] && !is_first;
-                let pollutes = is_namespace && (is_boxed || info.storage == Storage::Local);
+                let pollutes = is_namespace && (is_boxed || info.storage == Storage::Local)
+                    || info.storage != Storage::Free && is_concealed(function, variable);
                 let own = names
                     .spell(info.name)
                     .filter(|it| is_inner || !(is_taken || pollutes || taken.contains(it)));
                 names.is_variable[info.name.index()] |= own.is_some() && !is_inner && !is_namespace;
-                names.variables[variable.index()] =
-                    own.unwrap_or_else(|| names.unused(variable, is_namespace, &mut taken));
+                names.variables[variable.index()] = own
+                    .or_else(|| {
+                        (!is_for_text && !is_namespace).then(|| names.stand_in(variable))?
+                    })
+                    .unwrap_or_else(|| names.unused(variable, is_namespace, &mut taken));
             }
         }
         names
+    }
+
+    /// A name for a comprehension's variable. It is no identifier, so in no function can it stand
+    /// for anything but a variable with the same name of its own.
+    fn stand_in(&mut self, variable: Variable) -> Option<Id> {
+        let (function, info) = (self.function, self.function.variable(variable));
+        let is_plain = |it: Variable| {
+            let other = function.variable(it);
+            other.name != info.name || other.storage == Storage::Local && !other.pinned
+        };
+        let fits = info.visibility == Visibility::Comprehension
+            && !reads_frame(function)
+            && function.variables().all(is_plain);
+        let own = fits.then(|| function.variable_name(variable))?;
+        let name = Id::from(format!("{own}.{}", variable.index()));
+        self.stand_ins.push((name.clone(), own.to_owned()));
+        Some(name)
     }
 
     /// A name like the variable's own, which nothing in the function has.

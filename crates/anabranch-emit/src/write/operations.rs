@@ -22,7 +22,8 @@ impl Writer<'_> {
     /// Whether an instruction leaves no trace in the text.
     pub(super) fn is_silent(&self, inst: Inst) -> bool {
         match self.function.op(inst) {
-            Op::Nop | Op::Const(_) | Op::Release | Op::Poll | Op::Unbound => true,
+            Op::Nop | Op::Release | Op::Poll | Op::Unbound => true,
+            Op::Const(id) => self.function.constant(id).is_interchangeable(),
             Op::Keep => {
                 !self.function.operands(inst).iter().any(|&it| self.uses.kept.contains(&(inst, it)))
             }
@@ -67,7 +68,10 @@ impl Writer<'_> {
             Op::Nop | Op::Release | Op::Poll | Op::Unbound => return,
             Op::Const(id) => {
                 let expr = self.constant(function.constant(id), span);
-                return self.push(self.result(inst), expr, Form::Constant);
+                // A constant is spelled again for each use, which would make another NaN.
+                let is_one_object = !function.constant(id).is_interchangeable();
+                let form = if is_one_object { Form::Value } else { Form::Constant };
+                return self.push(self.result(inst), expr, form);
             }
             Op::Keep => return self.keep(inst, rest),
             Op::LoadBound(variable) if function.origin(inst).role == Role::Copy => {

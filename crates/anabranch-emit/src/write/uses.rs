@@ -166,6 +166,8 @@ impl Uses {
                 .is_some_and(|it| source == Some(it) || function.operands(it).contains(&value));
             if !lasts && !is_fresh && self.kept.insert((keep, value)) {
                 self.note(value, Some(keep));
+                // What is freed after this one must outlast it.
+                self.latest = None;
             }
         }
     }

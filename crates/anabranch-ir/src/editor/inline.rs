@@ -19,6 +19,24 @@ use crate::origin::Role;
 use crate::passes::Pass;
 use crate::syntax::{EdgeKind, Op};
 
+/// These make an object whose `__module__` is that of their caller.
+const MODULE_READERS: [&str; 14] = [
+    "Enum",
+    "Flag",
+    "IntEnum",
+    "IntFlag",
+    "NamedTuple",
+    "NewType",
+    "ParamSpec",
+    "StrEnum",
+    "TypeAliasType",
+    "TypeVar",
+    "TypeVarTuple",
+    "TypedDict",
+    "make_dataclass",
+    "namedtuple",
+];
+
 /// What an inlined function reaches besides its arguments, in terms of the function that takes it.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -43,13 +61,17 @@ impl Function {
                     (self.name(name), matches!(self.op(inst), Op::LoadGlobal(_)));
                 let is_builtin =
                     FRAME_READERS.contains(&name) || matches!(name, "globals" | "super");
-                (is_global && is_builtin || matches!(name, "_getframe" | "currentframe"))
-                    .then(|| format!("`{name}` looks at its frame"))
+                let looks = matches!(name, "_getframe" | "currentframe")
+                    || has_other_globals && MODULE_READERS.contains(&name);
+                (is_global && is_builtin || looks).then(|| format!("`{name}` looks at its frame"))
             }
             Op::Call(names)
                 if self.names(names).iter().any(|&it| self.name(it) == "stacklevel") =>
             {
                 Some("`stacklevel` counts its frame".into())
+            }
+            Op::Call(_) if has_other_globals && self.makes_type(inst) => {
+                Some("`type` looks at its frame".into())
             }
             Op::Import(..) if has_other_globals => {
                 let is_absolute =
@@ -61,6 +83,12 @@ impl Function {
         let is_tangled =
             || Handling::new(self).is_none().then(|| "its handlers do not nest".into());
         self.all_insts().find_map(reason).or_else(is_tangled)
+    }
+
+    fn makes_type(&self, call: Inst) -> bool {
+        let operands = self.operands(call);
+        let callee = self.defining_inst(operands[0]).map(|it| self.op(it));
+        operands.len() > 3 && matches!(callee, Some(Op::LoadGlobal(it)) if self.name(it) == "type")
     }
 }
 
@@ -130,12 +158,14 @@ impl Editor {
 /// The host's variable for each of the callee's.
 fn declare(host: &mut Function, callee: &Function, cells: &[Variable]) -> Vec<Variable> {
     let mut cells = cells.iter();
+    let is_read = FRAME_READERS.iter().any(|it| host.find_name(it).is_some());
     let declare = |info: &VariableInfo| {
         if info.storage == Storage::Free {
             return *cells.next().expect("they were counted");
         }
-        let visibility =
-            if info.visibility == Visibility::User { Visibility::Hidden } else { info.visibility };
+        // A comprehension's variable would be pinned, and so be seen.
+        let is_hidden = is_read || info.visibility == Visibility::User;
+        let visibility = if is_hidden { Visibility::Hidden } else { info.visibility };
         let name = host.intern(callee.name(info.name));
         let label = info.label.map(|it| host.intern(callee.name(it)));
         host.add_variable(VariableInfo {
@@ -252,11 +282,23 @@ impl Copier<'_> {
         });
     }
 
-    /// Empties each of the callee's own variables for which `how` gives an operation.
+    /// Empties each of the callee's own variables for which `how` gives an operation, in the order
+    /// in which its frame would.
     fn reset(&mut self, how: impl Fn(Variable, &VariableInfo) -> Option<fn(Variable) -> Op>) {
-        for (variable, info) in
-            self.callee.variables.iter().filter(|it| it.1.storage != Storage::Free)
-        {
+        // A comprehension starts and ends its variables by itself.
+        let is_own = |it: &VariableInfo| {
+            it.storage != Storage::Free && it.visibility != Visibility::Comprehension
+        };
+        let mut own = Vec::from_iter(self.callee.variables.iter().filter(|it| is_own(it.1)));
+        match self.callee.info.python_version.minor() {
+            // The caller holds the arguments until the frame is gone, and drops the last one first.
+            ..=10 => {
+                own.sort_by_key(|it| it.1.parameter.map(|_| std::cmp::Reverse(it.0)));
+            }
+            11..=13 => {}
+            14.. => own.reverse(),
+        }
+        for (variable, info) in own {
             let Some(op) = how(variable, info).map(|op| op(self.variables[variable.index()]))
             else {
                 continue;

@@ -7,7 +7,6 @@ use anabranch_graph::DominatorTree;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::constants::is_interchangeable;
 use super::purity::{Purity, is_fixed};
 use crate::constant::Constant;
 use crate::editor::Editor;
@@ -74,7 +73,7 @@ pub(super) fn run(editor: &mut Editor, purity: &mut [Purity]) {
 fn key(function: &Function, inst: Inst, numbers: &mut Aliases) -> Key {
     let operands = function.operands(inst).iter().map(|&it| numbers.resolve(it)).collect();
     match function.op(inst) {
-        Op::Const(id) if is_interchangeable(function.constant(id)) => {
+        Op::Const(id) if function.constant(id).is_interchangeable() => {
             Key::Constant(function.constant(id).clone())
         }
         Op::Call(names) => {

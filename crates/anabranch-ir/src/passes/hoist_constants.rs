@@ -6,7 +6,6 @@
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::constants::is_interchangeable;
 use crate::constant::Constant;
 use crate::editor::aliases::Aliases;
 use crate::editor::surgery::{empty_dead_blocks, insert_all, prologue_length, used_values};
@@ -39,7 +38,7 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
                 continue;
             }
             let identity = match function.constant(id) {
-                constant if is_interchangeable(constant) => Identity::Content(constant.clone()),
+                constant if constant.is_interchangeable() => Identity::Content(constant.clone()),
                 _ => Identity::Entry(id),
             };
             let first = *first_of.entry(identity).or_insert(value);

@@ -37,7 +37,8 @@ impl Specialization {
         for (parameter, binding) in &self.arguments {
             // A cell or a pinned slot stays a variable, so its reads are replaced here.
             let function = editor.function();
-            if !function.is_private(*parameter) && !is_written(function, *parameter) {
+            let is_unique = matches!(binding, Binding::Constant(it) if !it.is_interchangeable());
+            if !is_unique && !function.is_private(*parameter) && !is_written(function, *parameter) {
                 let op = editor.operation_for(binding);
                 substitute(editor.function_mut(), *parameter, op);
             }

@@ -104,8 +104,10 @@ impl Builder {
     #[pyo3(signature = (parameter, value = Optional::Absent))]
     fn drop_parameter(&mut self, parameter: Object<'_>, value: Optional<'_>) -> PyResult<()> {
         let parameter = self.owner.variable(&parameter)?;
-        let binding =
-            value.given().map(|it| self.live.binding(&it, self.editor.function())).transpose()?;
+        let binding = value
+            .given()
+            .map(|it| self.live.exact_binding(&it, self.editor.function()))
+            .transpose()?;
         self.editor.drop_parameter(parameter, binding.as_ref()).map_err(refusal)
     }
 
@@ -138,6 +140,17 @@ impl Builder {
         let new =
             self.live.adopt(new.py(), (new.get().ir(), &new.get().live), self.editor.function())?;
         guarded(|| self.editor.replace_child(ir::Child::from_index(index), new).map_err(refusal))
+    }
+
+    /// As `constant`, but code that runs gets this very object.
+    fn _object(&mut self, object: Object<'_>) -> PyResult<ValueRef> {
+        let binding = self.live.exact_binding(&object, self.editor.function())?;
+        Ok(self.owner.value_ref(self.editor.value_of(&binding)))
+    }
+
+    /// Has code that runs get this very object for its constant, unless an equal one came first.
+    fn _remember(&mut self, object: Object<'_>) -> PyResult<()> {
+        self.live.originals.add(&object, &crate::constant::from_python(&object)?)
     }
 
     /// `Editor::inline`. `cells` has a name and a cell for each free variable of `callee`, and

@@ -21,6 +21,7 @@ use crate::emit::{exact, for_compiler, for_text, into_function};
 use crate::errors::{ArgumentError, EmitError};
 use crate::function::Function;
 use crate::handles::{Instruction, Value};
+use crate::link::linked;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(statements::remove_exits, module)?)?;
@@ -60,7 +61,7 @@ impl Function {
         let tree = interruptible(py, ir.inst_count(), move || ir.structure(options))?
             .map_err(|error| EmitError::new_err(error.to_string()))?;
         let (function, interfaces) = (this.clone().unbind(), OnceLock::new());
-        let structure = Structure { function, tree, interfaces };
+        let structure = Structure { function, options, tree, interfaces };
         classes(py)?.call_method1(intern!(py, "Tree"), (this, structure))
     }
 }
@@ -69,6 +70,7 @@ impl Function {
 #[pyclass(frozen, name = "_Structure", module = "anabranch._native")]
 struct Structure {
     function: Py<Function>,
+    options: regions::Options,
     tree: Tree<Code>,
     interfaces: OnceLock<Vec<Interface>>,
 }
@@ -112,9 +114,14 @@ impl Structure {
         globals: Option<Bound<'py, PyDict>>,
         closure: Option<Bound<'py, PyAny>>,
     ) -> Object<'py> {
-        let (ir, options) = (self.function.get().ir(), for_compiler(py));
-        let code = detached(py, || emit::emit_tree(ir, &self.tree, &options))?;
-        into_function(self.function.bind(py), code, globals, closure)
+        let function = linked(self.function.bind(py))?;
+        let (ir, options) = (function.get().ir(), for_compiler(py));
+        let is_changed = !function.is(&self.function);
+        let tree = detached(py, || is_changed.then(|| ir.structure(self.options)).transpose())?
+            .map_err(|error| EmitError::new_err(error.to_string()))?;
+        let tree = tree.as_ref().unwrap_or(&self.tree);
+        let code = detached(py, || emit::emit_tree(ir, tree, &options))?;
+        into_function(&function, code, globals, closure)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -54,21 +54,6 @@ pub(super) fn fold(op: Op, operands: &[&Constant]) -> Option<Vec<Constant>> {
     Some(vec![result])
 }
 
-/// Whether one object can stand for every equal constant. A NaN cannot: containers compare it by
-/// identity.
-pub(in crate::passes) fn is_interchangeable(constant: &Constant) -> bool {
-    match constant {
-        Constant::Float(Real(number)) => !number.is_nan(),
-        Constant::Complex(Real(real), Real(imaginary)) => !real.is_nan() && !imaginary.is_nan(),
-        Constant::Tuple(items) | Constant::FrozenSet(items) => items.iter().all(is_interchangeable),
-        Constant::Slice(parts) => parts.iter().all(is_interchangeable),
-        Constant::FrozenDict(pairs) => {
-            pairs.iter().all(|(key, value)| is_interchangeable(key) && is_interchangeable(value))
-        }
-        _ => true,
-    }
-}
-
 /// `left is right`, which the language fixes only for singletons.
 fn identical(left: &Constant, right: &Constant) -> Option<bool> {
     let is_singleton = |constant: &Constant| {
@@ -236,7 +221,7 @@ fn room_after(item: &Constant, room: usize) -> Option<usize> {
         | Constant::Slice(_)
         | Constant::Builtin(_) => None,
         // Its identity would be lost in a copy.
-        _ => is_interchangeable(item).then_some(room),
+        _ => item.is_interchangeable().then_some(room),
     }
 }
 

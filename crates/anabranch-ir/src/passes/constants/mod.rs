@@ -25,7 +25,6 @@ use crate::origin::Origin;
 use crate::ownership::Flows;
 use crate::syntax::Op;
 pub(super) use dead::remove_dead;
-pub(super) use fold::is_interchangeable;
 use propagate::{Fact, Facts};
 
 pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::fold::{fold, is_interchangeable};
+use super::fold::fold;
 use crate::constant::Constant;
 use crate::editor::surgery::{EdgeAt, last_inst};
 use crate::function::{Edge, Function, MAX_EDGES};
@@ -119,6 +119,10 @@ impl Solver<'_> {
         let first_operand = self.function.operands(inst).first().map(|&it| self.facts.of(it));
         let mut only_edge = None;
         match (self.function.op(inst), first_operand) {
+            // A value that is known may be made again.
+            (Op::Const(id), _) if !self.function.constant(id).is_interchangeable() => {
+                self.give(inst, Fact::Varying)
+            }
             (Op::Const(constant), _) => self.give(inst, Fact::Known(constant)),
             (Op::Unbound | Op::Peek(_), _) => self.give(inst, Fact::MaybeUnbound),
             (Op::Check(_), Some(operand)) if operand != Fact::MaybeUnbound => {
@@ -179,7 +183,7 @@ impl Solver<'_> {
         let new = match (old, fact) {
             (Fact::Known(a), Fact::Known(b)) if a != b => {
                 let (a, b) = (self.function.constant(a), self.function.constant(b));
-                if a == b && is_interchangeable(a) { old } else { Fact::Varying }
+                if a == b { old } else { Fact::Varying }
             }
             _ => old.max(fact),
         };
