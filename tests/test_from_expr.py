@@ -1,5 +1,6 @@
 """`from_expr`, and the examples that build and release."""
 
+import functools
 import inspect
 import math
 import operator
@@ -68,6 +69,12 @@ def test_bound_inputs_are_constants_or_the_objects_themselves():
     assert total.tolist() == [1, 2, 3]
 
 
+def test_a_constant_that_is_passed_on_is_the_object_itself():
+    text, real = "<no value>", float("-1.5")
+    function = from_expr((Node(operator.is_, x, text), y), bind={y: real}).to_function()
+    assert function(text)[0] and function(text)[1] is real
+
+
 def test_callables_that_share_a_name_with_each_other_or_an_input_stay_apart():
     sin = Input("sin")
     nodes = (Node(math.sin, sin), Node(numpy.sin, sin), Node(lambda: 1), Node(lambda: 2))
@@ -100,6 +107,13 @@ MISTAKES = {
     "lists `x` more than once": lambda: from_expr(x, [x, "x"]),
     "no input `z` to bind": lambda: from_expr(x, bind={"z": 1}),
     "a list of expressions must be a node": lambda: from_expr(Node(sum, [x, y])),
+    "a dict of expressions must be a node": lambda: from_expr({"a": x + 1}),
+    "a tuple of expressions must be a node": lambda: from_expr(Node(repr, ([1, [x]], 2))),
+    "a set of expressions must be a node": lambda: from_expr(Node(len, {x})),
+    "a slice of expressions must be a node": lambda: from_expr(Node("getitem", y, slice(x))),
+    "a partial of expressions": lambda: from_expr(Node(functools.partial(max, x), 1)),
+    "a ndarray of expressions": lambda: from_expr(Node(sum, numpy.array([x, y]))),
+    "bound to a value, not to the expression": lambda: from_expr(x, bind={x: y + 1}),
 }
 
 

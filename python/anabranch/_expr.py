@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from anabranch._errors import ArgumentError, UnknownNameError
@@ -124,7 +126,7 @@ def from_expr(
     writer = _Writer(Builder(name, result_label=result_label, filename="<expression>"))
     for each in declared:
         if each.name in bound:
-            value = writer.embed(bound[each.name], each.name)
+            value = writer.embed(bound[each.name], each.name, is_bound=True)
         else:
             variable = writer.builder.add_parameter(each.name, label=each.label)
             value = writer.builder.value("load", variable)
@@ -225,15 +227,16 @@ class _Writer:
             return self._nodes[id(operand)]
         if isinstance(operand, Input):
             return self.inputs[operand.name]
-        if type(operand) in (tuple, list) and _holds_expression(operand):
-            kind = type(operand).__name__
-            raise ArgumentError(f"a {kind} of expressions must be a node: Node({kind!r}, ...)")
         return self.embed(operand, _name_of(operand))
 
-    def embed(self, thing: object, name: str) -> ValueRef:
+    def embed(self, thing: object, name: str, *, is_bound: bool = False) -> ValueRef:
         """A constant if the object can be one, or else a global that is named after it."""
         if id(thing) not in self._global_names:
+            _refuse_expressions(thing)
             try:
+                # Numbers come by the thousand, and each would need a cell.
+                if is_bound or not isinstance(thing, int | float | complex):
+                    self.builder._remember(thing)
                 return self.builder.value("const", thing)
             except ArgumentError:
                 # The interpreter gives a meaning to some names, such as `__builtins__`.
@@ -245,5 +248,36 @@ class _Writer:
         return self.builder.value("load_global", self._global_names[id(thing)])
 
 
-def _holds_expression(items: Any) -> bool:
-    return any(isinstance(item, _Expression) for item in items)
+def _refuse_expressions(thing: object) -> None:
+    """An expression inside another object would never be computed."""
+    if isinstance(thing, _Expression):
+        raise ArgumentError(f"an input is bound to a value, not to the expression {thing!r}")
+    seen, pending = {id(thing): thing}, [thing]
+    while pending:
+        for part in _parts(pending.pop()):
+            if isinstance(part, _Expression):
+                kind = type(thing).__name__
+                maker = repr(kind) if type(thing) in (tuple, list) else kind
+                raise ArgumentError(f"a {kind} of expressions must be a node: Node({maker}, ...)")
+            if id(part) not in seen:
+                seen[id(part)] = part
+                pending.append(part)
+
+
+def _parts(thing: Any) -> Iterable[object]:
+    if isinstance(thing, tuple | list | set | frozenset | deque):
+        return thing
+    if isinstance(thing, dict | MappingProxyType):
+        return [*thing, *thing.values()]
+    if isinstance(thing, slice):
+        return thing.start, thing.stop, thing.step
+    if isinstance(thing, functools.partial):
+        return thing.args, thing.keywords
+    if isinstance(thing, SimpleNamespace):
+        return vars(thing).values()
+    if isinstance(thing, type):
+        return ()
+    if is_dataclass(thing):
+        return [getattr(thing, it.name, None) for it in fields(thing)]
+    is_array = type(thing).__name__ == "ndarray" and thing.dtype.kind == "O"
+    return thing.flat if is_array else ()
