@@ -452,6 +452,23 @@ def test_an_asynchronous_generator_returns_no_value():
             assert asyncio.run(collect(rebuilt)) == [0, 1]
 
 
+def test_an_asynchronous_generator_may_return_a_none_that_is_in_a_variable():
+    async def original():
+        yield 1
+
+    async def collect(generator):
+        return [it async for it in generator()]
+
+    function = anabranch.lift(original)
+    builder = anabranch.Builder(function)
+    held = builder.add_variable("held")
+    for last in (it for it in function.instructions if it.op == "return"):
+        builder.position(before=last)
+        builder.emit("store", held, *last.operands)
+        builder.replace(last, "return", builder.value("load", held))
+    assert asyncio.run(collect(builder.finish().to_function())) == [1]
+
+
 def test_a_lambda_in_a_comprehension_needs_no_runtime_for_its_name():
     text = "def f(a):\n    return [lambda: i for i in a]\n"
     assert anabranch.parse(text, python_version="3.10").to_source() == text
