@@ -22,7 +22,7 @@ mod search;
 mod summaries;
 
 use anabranch_ir::{Function, SourceText};
-pub use calls::{Call, calls_in, is_caller};
+pub use calls::{Call, Calls, calls_in};
 pub use report::{
     Finding, Level, Note, Rule, RuleSet, Settings, UnknownLevel, UnknownRule, Versions,
 };

@@ -107,7 +107,7 @@ fn every_kind_of_reasoning_is_right_in_both_directions() {
 
 #[test]
 fn the_other_rules_report_and_pass_over_what_they_say() {
-    assert_eq!(assert_findings_are_the_marks("rules", Rule::ALL, false), 4);
+    assert_eq!(assert_findings_are_the_marks("rules", Rule::ALL, false), 5);
 }
 
 /// Variables are solved 64 at a time, each group on only the blocks between its accesses.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anabranch_check::{ModuleId, Project, calls_in, is_caller};
+use anabranch_check::{Calls, ModuleId, Project, calls_in};
 use anabranch_ir::Span;
 use rustc_hash::FxHashMap;
 
@@ -31,28 +31,14 @@ impl Workspace {
         let files = self.files();
         let paths: Vec<_> =
             files.paths.iter().filter(|it| Kind::of(it) != Some(Kind::Stub)).collect();
-        let names = self.module_names(&paths);
-        let name = |id: ModuleId, qualname: &str| match names.get(&id) {
-            Some(module) => format!("{module}.{qualname}"),
-            None => format!("{}.{qualname}", self.name(id)),
-        };
         let work = |path: &&PathBuf| {
             let (lowered, id) = (self.lower(path)?, self.modules.of_file(path));
-            let functions = lowered.module.walk().filter(|it| is_caller(it));
-            let functions: Vec<_> = functions.map(|it| name(id, &it.info.qualname)).collect();
-            Ok((id, functions, calls_in(self, id, &lowered.module, Some(&lowered.file.text))))
+            Ok((id, calls_in(self, id, &lowered.module, Some(&lowered.file.text))))
         };
-        let (mut graph, mut failure) = (CallGraph::default(), files.failures.first().cloned());
+        let (mut modules, mut failure) = (FxHashMap::default(), files.failures.first().cloned());
         in_order(&paths, None, work, |result| {
             match result {
-                Ok((id, functions, calls)) => {
-                    graph.functions.extend(functions);
-                    for call in calls {
-                        let callee = call.module.map(|module| name(module, &call.callee));
-                        let ends = (name(id, &call.caller), callee.unwrap_or(call.callee));
-                        graph.calls.entry(ends).or_default().insert(call.span);
-                    }
-                }
+                Ok((id, calls)) => _ = modules.insert(id, calls),
                 Err(error) => _ = failure.get_or_insert(error),
             }
             if failure.is_none() && is_wanted() {
@@ -61,7 +47,32 @@ impl Workspace {
                 ControlFlow::Break(())
             }
         });
-        failure.map_or(Ok(graph), Err)
+        failure.map_or_else(|| Ok(self.joined(&modules, &self.module_names(&paths))), Err)
+    }
+
+    fn joined(
+        &self,
+        modules: &FxHashMap<ModuleId, Calls>,
+        names: &FxHashMap<ModuleId, String>,
+    ) -> CallGraph {
+        let node = |id, number: usize| {
+            Some(format!("{}.{}", names[&id], modules[&id].functions.get(number)?.as_ref()?))
+        };
+        let mut graph = CallGraph::default();
+        for (&id, module) in modules {
+            graph.functions.extend((0..module.functions.len()).filter_map(|it| node(id, it)));
+            for call in &module.calls {
+                let callee = match call.place {
+                    Some((id, number)) if modules.contains_key(&id) => node(id, number),
+                    Some((id, _)) => Some(format!("{}.{}", self.name(id), call.callee)),
+                    None => Some(call.callee.clone()),
+                };
+                if let Some(ends) = node(id, call.caller).zip(callee) {
+                    graph.calls.entry(ends).or_default().insert(call.span);
+                }
+            }
+        }
+        graph
     }
 
     fn module_names(&self, paths: &[&PathBuf]) -> FxHashMap<ModuleId, String> {

@@ -382,6 +382,13 @@ impl<'a> Scopes<'a> {
         self.words.borrow_mut().entry(name).or_insert_with(|| name.into()).clone()
     }
 
+    pub(crate) fn is_under_type_checking(&self, scope: ScopeId, inst: Inst) -> bool {
+        let function = self.function(scope);
+        std::iter::successors(function.statement_of(inst), |&it| function.statement(it).parent)
+            .filter_map(|it| self.text(function.statement(it).header))
+            .any(|header| header.contains("TYPE_CHECKING"))
+    }
+
     pub(crate) fn mentions_typing(&self) -> bool {
         let top = self.function(ScopeId::TOP);
         top.find_name("typing").or_else(|| top.find_name("typing_extensions")).is_some()

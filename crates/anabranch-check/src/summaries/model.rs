@@ -38,6 +38,8 @@ pub(crate) struct Head {
     pub(super) class: Option<ScopeId>,
     /// The namespace of a module or a class, or the variables that a function's closures see.
     pub(super) names: FxHashMap<Word, Expr>,
+    /// The classes that a class or a function defines, for the annotations that name them.
+    pub(super) local_classes: Vec<(Word, ScopeId)>,
     pub(super) star_imports: Vec<Expr>,
     /// For a function or a class that some of those come after, the first of them.
     pub(super) later_stars: FxHashMap<Word, usize>,
@@ -139,6 +141,10 @@ pub(crate) enum Trait {
     Placeholder,
     /// Its first parameter is `self` or `cls`.
     Method,
+    /// Its first parameter is a class, on whatever it is called.
+    ClassMethod,
+    /// It is a placeholder that only a type checker sees.
+    Stub,
     HasMetaclass,
     /// It gives the same answer while its arguments stay the same.
     Pure,

@@ -43,6 +43,8 @@ pub(crate) enum Object {
     },
     Function(Arc<Callable>),
     Class(Def),
+    /// A class or one that derives from it, as `cls` is.
+    Subclass(Def),
     Instance {
         class: Def,
         /// It is not of a subclass.
@@ -151,6 +153,14 @@ impl Object {
 
     pub(crate) fn as_str(&self) -> Option<&str> {
         if let Self::Constant(Constant::Str(text)) = self { text.as_str() } else { None }
+    }
+
+    /// What `type` gives for it.
+    pub(super) fn class(self) -> Self {
+        match self {
+            Self::Instance { class, .. } | Self::Member(class, _) => Self::Subclass(class),
+            _ => Self::Unknown,
+        }
     }
 
     /// The same, after unknown code may have changed it.

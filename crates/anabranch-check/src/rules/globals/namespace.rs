@@ -223,7 +223,7 @@ impl<'f, 'a> Namespace<'f, 'a> {
         let mut stores = self.scopes.stores(ScopeId::TOP, name).iter();
         self.top.find_name("TYPE_CHECKING").is_some()
             && (self.scopes.source.is_none()
-                || stores.any(|&it| is_under_type_checking(self.scopes, ScopeId::TOP, it)))
+                || stores.any(|&it| self.scopes.is_under_type_checking(ScopeId::TOP, it)))
     }
 
     /// Whether a type checker would find a global.
@@ -420,13 +420,6 @@ pub(super) fn runs_at_once(scopes: &Scopes, scope: ScopeId) -> bool {
         scopes.kind(scope),
         FunctionKind::Class | FunctionKind::Comprehension | FunctionKind::TypeParameters
     )
-}
-
-pub(super) fn is_under_type_checking(scopes: &Scopes, scope: ScopeId, inst: Inst) -> bool {
-    let function = scopes.function(scope);
-    std::iter::successors(function.statement_of(inst), |&it| function.statement(it).parent)
-        .filter_map(|it| scopes.text(function.statement(it).header))
-        .any(|header| header.contains("TYPE_CHECKING"))
 }
 
 /// Whether a module or a class declares a name with an annotation.

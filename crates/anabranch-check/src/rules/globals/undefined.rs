@@ -2,7 +2,7 @@
 
 use anabranch_ir::{FunctionKind, Inst, Op};
 
-use super::namespace::{is_annotated, is_under_type_checking};
+use super::namespace::is_annotated;
 use super::trace::{Trace, can_run};
 use crate::flow::ScopeId;
 use crate::report::{Finding, Level, Note, Rule, Versions};
@@ -114,7 +114,7 @@ fn is_for_type_checkers(subject: &Subject, read: Inst) -> bool {
     let places = std::iter::successors(Some((subject.scope, read)), |&(scope, _)| {
         scopes.made(scope).and_then(|(outer, it)| Some((outer, it.function?)))
     });
-    places.into_iter().any(|(scope, inst)| is_under_type_checking(scopes, scope, inst))
+    places.into_iter().any(|(scope, inst)| scopes.is_under_type_checking(scope, inst))
 }
 
 fn class_attribute(subject: &Subject, name: &str) -> Option<Note> {

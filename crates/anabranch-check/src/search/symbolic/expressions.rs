@@ -73,7 +73,7 @@ impl Machine<'_, '_, '_> {
                 Some(_) if resolver.class_is(class, Trait::Sized) => Kind::Container,
                 _ => Kind::Object,
             },
-            Object::Class(_) => Kind::Object,
+            Object::Class(_) | Object::Subclass(_) => Kind::Object,
             _ => Kind::Unknown,
         }
     }

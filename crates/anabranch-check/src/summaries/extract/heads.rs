@@ -6,7 +6,7 @@ use super::Reader;
 use crate::flow::patterns::{global_name, method_call, producer};
 use crate::flow::{ScopeId, Scopes};
 use crate::summaries::model::{Attributes, Head, Parameter};
-use crate::summaries::{Expr, Trait};
+use crate::summaries::{Expr, Trait, Word};
 
 pub(super) fn head(scopes: &Scopes, scope: ScopeId) -> Head {
     let function = scopes.function(scope);
@@ -45,11 +45,21 @@ pub(super) fn head(scopes: &Scopes, scope: ScopeId) -> Head {
         let mut defined = made.class.or(made.function);
         while let Some(call) = defined.and_then(|it| scopes.users(outer).after(maker, it))
             && let (Op::Call(_), &[decorator, _]) = (maker.op(call), maker.operands(call))
-            && head.kind == FunctionKind::Function
+            && matches!(head.kind, FunctionKind::Function | FunctionKind::Class)
         {
             head.decorators.push(read(decorator));
             defined = Some(call);
         }
+        let is_class_method = |it: &Expr| matches!(it, Expr::Global(it) if &**it == "classmethod");
+        let is_implied =
+            matches!(head.name(), "__new__" | "__init_subclass__" | "__class_getitem__");
+        head.traits
+            .set(Trait::ClassMethod, is_implied || head.decorators.iter().any(is_class_method));
+        let is_stub = head.is(Trait::Placeholder)
+            && maker.find_name("TYPE_CHECKING").is_some()
+            && made.function.is_some_and(|it| scopes.is_under_type_checking(outer, it));
+        head.traits.set(Trait::Stub, is_stub);
+        head.local_classes = local_classes(scopes, scope);
         head.bases = scopes.bases(scope).iter().flat_map(|it| it.1).map(|&it| read(it)).collect();
         let has_keywords =
             made.class.is_some_and(|it| maker.op(it) != Op::Call(Default::default()));
@@ -66,6 +76,15 @@ pub(super) fn head(scopes: &Scopes, scope: ScopeId) -> Head {
         }
     }
     head
+}
+
+fn local_classes(scopes: &Scopes, scope: ScopeId) -> Vec<(Word, ScopeId)> {
+    let is_class = |&it: &ScopeId| scopes.kind(it) == FunctionKind::Class;
+    let classes = scopes.children(scope).filter_map(|it| match scopes.kind(it) {
+        FunctionKind::TypeParameters => scopes.children(it).find(is_class),
+        _ => Some(it).filter(is_class),
+    });
+    classes.map(|it| (scopes.word(&scopes.function(it).info.name), it)).collect()
 }
 
 fn entries(function: &Function, dict: Value) -> &[Value] {

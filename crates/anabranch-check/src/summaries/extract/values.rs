@@ -21,11 +21,13 @@ pub(crate) struct Reader<'r, 'a> {
     fuel: u32,
     /// The assignments being read, one within another.
     open: SmallVec<[Inst; 4]>,
+    /// A local variable is also what its annotations say.
+    pub(crate) reads_annotations: bool,
 }
 
 impl<'r, 'a> Reader<'r, 'a> {
     pub(crate) fn new(scopes: &'r Scopes<'a>, scope: ScopeId) -> Self {
-        Self { scopes, scope, fuel: FUEL, open: SmallVec::new() }
+        Self { scopes, scope, fuel: FUEL, open: SmallVec::new(), reads_annotations: false }
     }
 
     /// A reader for expressions of which many are kept.
@@ -50,7 +52,10 @@ impl<'r, 'a> Reader<'r, 'a> {
         };
         let operands = function.operands(inst);
         match function.op(inst) {
-            Op::Load(variable) | Op::LoadBound(variable) => self.variable(variable),
+            Op::Load(variable) | Op::LoadBound(variable) => match self.variable(variable) {
+                held if self.reads_annotations => self.with_annotations(variable, held),
+                held => held,
+            },
             Op::LoadName(name) if function.info.kind == FunctionKind::Class => {
                 let stores = self.scopes.definitions(self.scope).of_name(name);
                 let is_earlier = |&store: &Inst| store < inst;
@@ -179,6 +184,17 @@ impl<'r, 'a> Reader<'r, 'a> {
             }
             None => Expr::Unknown,
         }
+    }
+
+    fn with_annotations(&self, variable: Variable, held: Expr) -> Expr {
+        let function = self.scopes.function(self.scope);
+        let texts = function
+            .outline
+            .annotations
+            .iter()
+            .filter(|it| it.target == Some(function.variable(variable).name))
+            .filter_map(|it| self.scopes.text(it.span));
+        Expr::choice([held].into_iter().chain(texts.map(declared)))
     }
 
     /// The values of some assignments.

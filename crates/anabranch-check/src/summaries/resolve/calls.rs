@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anabranch_ir::{Constant, Execution, ParameterKind};
 
+use super::lineage::as_class;
 use super::{Query, Resolver, one, unknown};
 use crate::flow::ScopeId;
 use crate::summaries::model::Head;
@@ -69,6 +70,7 @@ impl Query<'_, '_> {
     fn functions_of(&mut self, callee: &Object) -> Objects {
         let (instance, method) = match *callee {
             Object::Class(class) => (Object::Instance { class, is_exact: true }, "__init__"),
+            Object::Subclass(class) => (Object::Instance { class, is_exact: false }, "__init__"),
             Object::Instance { .. } => (callee.clone(), "__call__"),
             _ => return one(callee.clone()),
         };
@@ -91,6 +93,11 @@ impl Query<'_, '_> {
     pub(super) fn call(&mut self, call: &Arc<Call>, caller: &Arc<Frame>) -> Objects {
         let results = self.call_as_written(call, caller);
         let Some(def) = self.decorated(call, caller) else { return results };
+        if let Expr::Attribute(property, part) = &call.callee
+            && matches!(&**part, "setter" | "deleter")
+        {
+            return self.evaluate(property, caller);
+        }
         // `staticmethod` and its like give the same function, and say how it is called.
         let is_same = matches!(&results[..], [Object::Function(it)] if it.def == def);
         if is_same { results } else { self.evaluate(&call.arguments[0], caller) }
@@ -111,6 +118,9 @@ impl Query<'_, '_> {
         let callees = self.callees(call, caller);
         self.union(callees, |this, callee| match callee {
             Object::Class(class) => this.construct(class, call, caller),
+            Object::Subclass(class) => this
+                .members(class)
+                .unwrap_or_else(|| one(Object::Instance { class, is_exact: false })),
             Object::Function(ref function) => this.call_function(function, call, caller),
             // It keeps its name, which the user's settings may know.
             Object::Foreign { path, .. } => {
@@ -166,12 +176,14 @@ impl Query<'_, '_> {
         if let Some(("builtins", name)) = resolver.library_name(class) {
             let container = Container::ALL.into_iter().find(|it| it.class() == &*name);
             match (&*name, container, &*call.arguments) {
-                ("super", ..) => {
-                    let owner =
-                        resolver.head(caller.def).class.map(|scope| Def { scope, ..caller.def });
-                    return one(owner
-                        .filter(|_| call.arguments.len() != 1)
+                ("super", _, arguments) => {
+                    return one(self
+                        .skipped(arguments, caller)
                         .map_or(Object::Unknown, Object::Super));
+                }
+                ("type", _, [only]) => {
+                    let objects = self.evaluate(only, caller);
+                    return self.union(objects, |_, it| one(it.class()));
                 }
                 ("type", ..) => return unknown(),
                 (_, Some(kind), [only]) if kind != Container::Dict && call.keywords.is_empty() => {
@@ -187,12 +199,27 @@ impl Query<'_, '_> {
         let mut objects =
             self.members(class).unwrap_or_else(|| one(Object::Instance { class, is_exact: true }));
         // `__new__` can give anything, but as a rule gives an instance of some subclass.
-        if lineage.iter().filter_map(super::members::as_class).any(is_special) {
+        if lineage.iter().filter_map(as_class).any(is_special) {
             objects = [Object::Instance { class, is_exact: false }, Object::Pending]
                 .into_iter()
                 .collect();
         }
         objects
+    }
+
+    /// The class past which a call of `super` searches.
+    fn skipped(&mut self, arguments: &[Expr], caller: &Arc<Frame>) -> Option<Def> {
+        let owner = self.resolver.head(caller.def).class.map(|scope| Def { scope, ..caller.def });
+        let is_owner = |name: &str| owner.is_some_and(|it| self.resolver.head(it).name() == name);
+        match arguments {
+            [] => owner,
+            [Expr::Global(name) | Expr::Outer(_, name), _] if is_owner(name) => owner,
+            [class, _] => match self.only(class, caller) {
+                Object::Class(class) | Object::Subclass(class) => Some(class),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// What a function returns.
@@ -201,8 +228,7 @@ impl Query<'_, '_> {
         if !matches!(head.execution, Execution::Plain | Execution::Coroutine) {
             return unknown();
         }
-        let declared =
-            head.result_label.as_ref().map(|label| self.declared(label, frame.def.module));
+        let declared = head.result_label.as_ref().map(|label| self.declared(label, frame.def));
         if let Some(mut declared) = declared.filter(|it| !it.contains(&Object::Unknown)) {
             let is_none = |it: &Expr| *it == Expr::Constant(Constant::None);
             let gives_none = !head.is(Trait::Placeholder)
@@ -271,7 +297,8 @@ impl Query<'_, '_> {
         let head = self.resolver.head(frame.def);
         let Some(parameter) = head.parameters.get(index) else { return unknown() };
         if let Some(receiver) = frame.receiver.as_ref().filter(|_| index == 0) {
-            return one(receiver.clone());
+            let is_by_instance = head.is(Trait::ClassMethod) && as_class(receiver).is_none();
+            return one(if is_by_instance { receiver.clone().class() } else { receiver.clone() });
         }
         let given =
             self.argument(&head, index, frame).map(|(expr, caller)| self.evaluate(&expr, &caller));
@@ -281,17 +308,21 @@ impl Query<'_, '_> {
         match (parameter.kind, head.class, &parameter.label) {
             (ParameterKind::VarPositional, ..) => one(Object::Display(Container::Tuple, None)),
             (ParameterKind::VarKeyword, ..) => one(Object::Display(Container::Dict, None)),
-            // `cls` has the attributes that an instance has, and calling it makes one.
+            (_, Some(scope), _) if index == 0 && head.is(Trait::ClassMethod) => {
+                one(Object::Subclass(Def { scope, ..frame.def }))
+            }
             (_, Some(scope), _) if index == 0 && head.is(Trait::Method) => {
                 let class = Def { scope, ..frame.def };
                 let members = self.members(class).filter(|_| &*parameter.name == "self");
                 members.unwrap_or_else(|| one(Object::Instance { class, is_exact: false }))
             }
-            (_, _, Some(label)) => self.declared(label, frame.def.module),
+            (_, _, Some(label)) => self.declared(label, frame.def),
             // pytest gives its own fixture to a test that names it.
-            _ if &*parameter.name == "subtests" && head.name().starts_with("test") => {
-                self.declared("Subtests", ModuleRef::Library("pytest"))
-            }
+            _ if &*parameter.name == "subtests" && head.name().starts_with("test") => self
+                .declared(
+                    "Subtests",
+                    Def { module: ModuleRef::Library("pytest"), scope: ScopeId::TOP },
+                ),
             _ => unknown(),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anabranch_ir::{Execution, Inst};
 
-use super::members::as_class;
+use super::lineage::as_class;
 use super::{Query, Resolver};
 use crate::flow::ScopeId;
 use crate::flow::patterns::Resizing;

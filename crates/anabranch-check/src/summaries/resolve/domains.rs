@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anabranch_ir::{CompareOp, Constant};
 
-use super::members::as_class;
+use super::lineage::as_class;
 use super::{Query, Resolver, Way, one};
 use crate::flow::ScopeId;
 use crate::summaries::model::is_constructor;

@@ -134,7 +134,7 @@ impl Query<'_, '_> {
             .head(exit.def)
             .result_label
             .clone()
-            .map(|it| self.declared(&it, exit.def.module));
+            .map(|it| self.declared(&it, exit.def));
         let is_false = |object: &Object| matches!(object, Object::Constant(it) if !it.is_true());
         let mut pending: Vec<_> =
             behaviour.outcomes.iter().map(|outcome| &outcome.result).collect();

@@ -1,9 +1,8 @@
 //! Attributes of classes and of their instances.
 
-use std::rc::Rc;
-
 use anabranch_ir::Constant;
 
+use super::lineage::as_class;
 use super::{Answer, Query, Resolver, one, unknown};
 use crate::flow::ScopeId;
 use crate::summaries::object::{Callable, Frame, ModuleRef, Wrapping};
@@ -47,7 +46,7 @@ impl Resolver<'_> {
             Object::Module(module) => !self.has_fact(module, |it| {
                 it.assigned_globals.contains(name) || it.resized.contains(name)
             }),
-            Object::Class(class) | Object::Instance { class, .. } => {
+            Object::Class(class) | Object::Subclass(class) | Object::Instance { class, .. } => {
                 let lineage = self.query().lineage(class);
                 let classes = || lineage.iter().filter_map(as_class);
                 let is_data = |it: Def| {
@@ -135,56 +134,13 @@ impl Resolver<'_> {
     }
 }
 
-pub(super) fn as_class(object: &Object) -> Option<Def> {
-    if let Object::Class(class) = *object { Some(class) } else { None }
-}
-
 impl Query<'_, '_> {
-    /// A class and its bases, in the order in which attributes are looked up.
-    pub(super) fn lineage(&mut self, class: Def) -> Rc<[Object]> {
-        self.remember(&self.resolver.lineages, class, |this| this.linearise(class).into())
-    }
-
-    fn linearise(&mut self, class: Def) -> Vec<Object> {
-        let (head, mut all) = (self.resolver.head(class), vec![Object::Class(class)]);
-        for base in &head.bases {
-            let around = Frame::of(Def { scope: head.parent.unwrap_or(ScopeId::TOP), ..class });
-            let inherited = match self.only(base, &around) {
-                Object::Class(base) if base != class => {
-                    self.step(vec![Object::Unknown], |it| it.lineage(base).to_vec())
-                }
-                base @ Object::Foreign { .. } => vec![base],
-                _ => vec![Object::Unknown],
-            };
-            // A shared base comes after all that derive from it.
-            all.retain(|it| as_class(it).is_none() || !inherited.contains(it));
-            all.extend(inherited);
-        }
-        all
-    }
-
-    pub(super) fn is_subclass(&mut self, class: Def, base: Def) -> Answer {
-        let lineage = self.lineage(class);
-        match lineage.contains(&Object::Class(base))
-            || self.resolver.is_library(base, "builtins", "object")
-        {
-            true => Answer::Yes,
-            false if lineage.iter().all(|it| as_class(it).is_some()) => Answer::No,
-            false => Answer::Unknown,
-        }
-    }
-
-    pub(super) fn class_is(&mut self, class: Def, it: Trait) -> bool {
-        self.lineage(class)
-            .iter()
-            .filter_map(as_class)
-            .any(|class| self.resolver.head(class).is(it))
-    }
-
     /// The class of an object, and whether it is not of a subclass.
     fn class_of(&mut self, object: &Object) -> Option<(Def, bool)> {
         let name = match *object {
             Object::Instance { class, is_exact } => return Some((class, is_exact)),
+            // Its attributes are those that an instance has.
+            Object::Subclass(class) => return Some((class, false)),
             Object::Member(class, _) => return Some((class, true)),
             Object::Display(kind, _) => kind.class(),
             Object::Constant(Constant::Str(_)) => "str",
@@ -218,6 +174,7 @@ impl Query<'_, '_> {
             (Object::Version(VersionPart::Prefix(5)), "minor") => {
                 one(Object::Version(VersionPart::Item(1)))
             }
+            (Object::Instance { .. }, "__class__") => one(object.clone().class()),
             (&Object::Class(class), _) => match self.members(class) {
                 Some(members) if members.contains(&Object::Member(class, name.clone())) => {
                     one(Object::Member(class, name.clone()))
@@ -241,6 +198,8 @@ impl Query<'_, '_> {
         let (resolver, lineage) = (self.resolver, self.lineage(class));
         let (mut found, mut missing) = (Objects::new(), Object::Unknown);
         for entry in lineage.iter().skip(skipped) {
+            let is_past_library =
+                matches!(&missing, Object::Foreign { path, .. } if !is_abstract(path));
             match *entry {
                 Object::Class(owner) => {
                     let head = resolver.head(owner);
@@ -248,12 +207,35 @@ impl Query<'_, '_> {
                         let members = self.evaluate(value, &Frame::of(owner));
                         found =
                             self.union(members, |this, it| this.bind(it, owner, receiver, name));
+                        let all_are = |it| {
+                            found.iter().all(|member| {
+                                matches!(member, Object::Function(f) if resolver.head(f.def).is(it))
+                            })
+                        };
+                        if resolver.wants_names && all_are(Trait::Stub) {
+                            found.clear();
+                            continue;
+                        }
+                        // The table leaves most members of the library's classes out.
+                        let is_hidden = is_past_library
+                            && (&**name == "__init__"
+                                || (!resolver.wants_names && all_are(Trait::Placeholder)));
+                        if is_hidden && matches!(owner.module, ModuleRef::Project(_)) {
+                            return one(missing);
+                        }
+                        let is_method = found.iter().all(|it| matches!(it, Object::Function(_)));
                         if matches!(value, Expr::Declared(_))
-                            || found.iter().all(|it| matches!(it, Object::Function(_)))
+                            || (is_method && !resolver.wants_names)
                         {
                             return found;
                         }
                         break;
+                    }
+                    if &**name == "__init__" && head.decorators.iter().any(writes_constructor) {
+                        return match resolver.wants_names {
+                            true => self.inherited(class, receiver, &"__post_init__".into(), 0),
+                            false => unknown(),
+                        };
                     }
                     if let ModuleRef::Library(module) = owner.module
                         && !matches!(&*head.qualname, "object" | "Generic" | "Protocol" | "ABC")
@@ -350,6 +332,26 @@ impl Query<'_, '_> {
         let is_closed =
             (1..=super::MAX_OBJECTS).contains(&members.len()) && !(0..members.len()).any(is_alias);
         is_closed.then(|| members.iter().map(|it| Object::Member(class, it.0.clone())).collect())
+    }
+}
+
+/// Whether a member is that of one of the library's abstract classes, which have no constructor.
+fn is_abstract(path: &str) -> bool {
+    ["collections.abc.", "typing.", "numbers.", "contextlib.Abstract"]
+        .iter()
+        .any(|it| path.starts_with(it))
+}
+
+/// Whether a decorator gives its class an `__init__`, as those of `dataclasses` and attrs do.
+fn writes_constructor(decorator: &Expr) -> bool {
+    match decorator {
+        Expr::Call(call) => {
+            !call.keywords.iter().any(|it| &**it == "init") && writes_constructor(&call.callee)
+        }
+        Expr::Global(name) | Expr::Attribute(_, name) => {
+            matches!(&**name, "dataclass" | "define" | "frozen" | "mutable" | "attrs" | "s")
+        }
+        _ => false,
     }
 }
 

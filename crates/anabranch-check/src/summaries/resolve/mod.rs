@@ -8,6 +8,7 @@ mod changes;
 mod domains;
 mod earlier;
 mod fold;
+mod lineage;
 mod managers;
 mod members;
 mod memo;
@@ -233,7 +234,9 @@ impl<'a> Resolver<'a> {
     /// A call of the file, with its operands numbered so that answers can refer to them.
     pub(crate) fn call_site(&self, scope: ScopeId, inst: Inst) -> Arc<Call> {
         let function = self.scopes.function(scope);
-        let mut call = Reader::new(&self.scopes, scope).call(inst);
+        let mut reader = Reader::new(&self.scopes, scope);
+        reader.reads_annotations = self.wants_names;
+        let mut call = reader.call(inst);
         let callee = function.defining_inst(function.operands(inst)[0]).map(|it| function.op(it));
         if let (Expr::Attribute(receiver, _), Some(Op::GetAttr(_))) = (&mut call.callee, callee) {
             *receiver = Expr::Operand(0, receiver.clone()).into();
@@ -349,7 +352,7 @@ impl Query<'_, '_> {
                 Object::Instance { class, .. }
                     if self.resolver.is_library(class, "builtins", "range") =>
                 {
-                    self.declared("int", frame.def.module)
+                    self.declared("int", frame.def)
                 }
                 object => {
                     object.items().map_or_else(unknown, |items| self.union(items, |_, it| one(it)))
@@ -363,7 +366,7 @@ impl Query<'_, '_> {
                 one(if items.is_some() { Object::Display(kind, items) } else { Object::Unknown })
             }
             Expr::Union(pair) => self.union_type(&pair[..], frame),
-            Expr::Declared(text) => self.declared(text, frame.def.module),
+            Expr::Declared(text) => self.declared(text, frame.def),
             Expr::Prefix(..) | Expr::Not(_) | Expr::Test(..) => self.test(expr, frame),
         }
     }

@@ -194,13 +194,19 @@ impl Query<'_, '_> {
         let frame = Frame::of(body(module));
         let mut result = head.names.get(name).map(|it| self.evaluate(it, &frame)).ok_or(Answer::No);
         if let (Ok(objects), Some(&first)) = (&mut result, head.later_stars.get(name)) {
-            let may_replace = |star| {
+            for star in &head.star_imports[first..] {
                 let source = self.only(star, &frame);
-                self.exports(&source, name) != Answer::No
-            };
-            objects.extend(
-                head.star_imports[first..].iter().any(may_replace).then_some(Object::Unknown),
-            );
+                match self.exports(&source, name) {
+                    Answer::No => {}
+                    Answer::Yes if resolver.wants_names => {
+                        objects.extend(self.attribute_of_any(one(source), name));
+                    }
+                    _ => {
+                        objects.push(Object::Unknown);
+                        break;
+                    }
+                }
+            }
         }
         for star in head.star_imports.iter().rev() {
             let Err(doubt) = result else { break };

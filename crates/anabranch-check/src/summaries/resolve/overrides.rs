@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anabranch_ir::FunctionKind;
 
-use super::members::as_class;
+use super::lineage::as_class;
 use super::{Answer, Query};
 use crate::flow::ScopeId;
 use crate::summaries::model::{Head, is_constructor};

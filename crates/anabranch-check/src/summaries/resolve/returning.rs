@@ -124,7 +124,7 @@ impl Query<'_, '_> {
         let label =
             head.result_label.as_ref().filter(|it| it.contains("NoReturn") || it.contains("Never"));
         if let Some(label) = label {
-            let declared = self.declared(label, frame.def.module);
+            let declared = self.declared(label, frame.def);
             // The name may come from a module that cannot be read.
             let is_spelled_so = matches!(
                 label.trim_matches(['"', '\'']).rsplit('.').next(),

@@ -2,25 +2,35 @@
 
 use std::sync::Arc;
 
-use anabranch_ir::Constant;
+use anabranch_ir::{Constant, FunctionKind};
 use anabranch_source::{TypeExpr, parse_type};
 
+use super::lineage::as_class;
 use super::{Query, one, unknown};
 use crate::flow::ScopeId;
-use crate::summaries::object::{Frame, ModuleRef};
-use crate::summaries::{Container, Def, Expr, Object, Objects};
+use crate::summaries::object::Frame;
+use crate::summaries::{Container, Def, Expr, Object, Objects, Word};
 
-fn as_expr(written: &TypeExpr) -> Expr {
-    let tuple = |items: &[TypeExpr]| {
-        Expr::Display(Container::Tuple, Some(items.iter().map(as_expr).collect()))
-    };
+/// The classes that hide a module's names from an annotation, the nearest first.
+type LocalClasses = [(Word, ScopeId)];
+
+fn as_expr(written: &TypeExpr, locals: &LocalClasses) -> Expr {
+    let inner = |written| as_expr(written, locals);
     match written {
-        TypeExpr::Name(name, _) => Expr::dotted(name),
+        TypeExpr::Name(name, _) => {
+            let mut parts = name.split('.');
+            let root = parts.next().and_then(|root| locals.iter().find(|it| *it.0 == *root));
+            root.map_or_else(
+                || Expr::dotted(name),
+                |it| parts.fold(Expr::Class(it.1), Expr::attribute),
+            )
+        }
         TypeExpr::Subscript(head, arguments) => {
-            Expr::Item([as_expr(head), tuple(arguments)].into())
+            let arguments = arguments.iter().map(inner).collect();
+            Expr::Item([inner(head), Expr::Display(Container::Tuple, Some(arguments))].into())
         }
         TypeExpr::Several(items) if items.len() == 2 => {
-            Expr::Union([0, 1].map(|it| as_expr(&items[it])).into())
+            Expr::Union([0, 1].map(|it| inner(&items[it])).into())
         }
         TypeExpr::Quoted(text, _) => Expr::Constant(text.as_str().into()),
         TypeExpr::Constant(constant) => Expr::Constant(constant.clone()),
@@ -35,11 +45,33 @@ fn special_form(object: &Object) -> Option<&str> {
 }
 
 impl Query<'_, '_> {
-    pub(super) fn declared(&mut self, text: &str, module: ModuleRef) -> Objects {
-        self.remember(&self.resolver.declared, (module, text.into()), |this| {
+    /// What an annotation in a scope, or in its signature, allows.
+    pub(super) fn declared(&mut self, text: &str, place: Def) -> Objects {
+        let read = |this: &mut Self, locals: &LocalClasses, scope| {
             let Some(written) = parse_type(text) else { return unknown() };
-            this.instances_of(&as_expr(&written), &Frame::of(Def { module, scope: ScopeId::TOP }))
-        })
+            this.instances_of(&as_expr(&written, locals), &Frame::of(Def { scope, ..place }))
+        };
+        match &self.local_classes(text, place)[..] {
+            [] => self.remember(&self.resolver.declared, (place.module, text.into()), |this| {
+                read(this, &[], ScopeId::TOP)
+            }),
+            locals => read(self, locals, place.scope),
+        }
+    }
+
+    fn local_classes(&self, text: &str, place: Def) -> Vec<(Word, ScopeId)> {
+        let (mut scope, mut found, mut holder) = (place.scope, Vec::new(), None);
+        while scope != ScopeId::TOP {
+            let head = self.resolver.head(Def { scope, ..place });
+            if scope == place.scope {
+                holder = head.class.filter(|_| head.kind != FunctionKind::Class);
+            }
+            if head.kind != FunctionKind::Class || scope == place.scope || holder == Some(scope) {
+                found.extend(head.local_classes.iter().filter(|it| text.contains(&*it.0)).cloned());
+            }
+            scope = head.parent.unwrap_or(ScopeId::TOP);
+        }
+        found
     }
 
     fn instances_of(&mut self, expr: &Expr, frame: &Arc<Frame>) -> Objects {
@@ -66,7 +98,7 @@ impl Query<'_, '_> {
             Object::Foreign { ref path, is_library } if special_form(&of).is_none() => {
                 one(Object::Foreign { path: format!("{path}()").into(), is_library })
             }
-            _ => of.as_str().map_or_else(unknown, |text| self.declared(text, frame.def.module)),
+            _ => of.as_str().map_or_else(unknown, |text| self.declared(text, frame.def)),
         }
     }
 
@@ -85,6 +117,11 @@ impl Query<'_, '_> {
             }
             only => vec![only.clone()],
         };
+        let is_type = |it| self.resolver.is_library(it, "builtins", "type");
+        if special_form(&head) == Some("Type") || as_class(&head).is_some_and(is_type) {
+            let instances = self.union(&arguments, |this, it| this.instances_of(it, frame));
+            return one(Object::Type(instances.into_iter().map(Object::class).collect()));
+        }
         match special_form(&head) {
             Some("Literal") => {
                 let values =
