@@ -137,7 +137,7 @@ def test_a_graph_that_is_too_large_points_to_other_formats():
 def mermaid_texts(text):
     labels = re.findall(r'^ +n\d+[\[(]"([^"]*)"[\])]$', text, re.MULTILINE)
     lines = [row for label in labels for row in label.split("<br>")]
-    assert not any(re.search(r"[<>&`*_$%\\|]", row) for row in lines)
+    assert not any(re.search(r"[<>&`*_$%\\|]|direction\s", row) for row in lines)
     return [html.unescape(re.sub(r"#(\d+;)", r"&#\1", row)) for row in lines]
 
 

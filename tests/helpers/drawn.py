@@ -17,6 +17,7 @@ MARKUP = [
     r"\N \l \\ &amp; &#65; #quot;",
     "`**x**` %% $$y$$ | {a|b} /* script */",
     "data goes here",
+    "direction LR",
 ]
 """Texts that mean something to HTML, XML, DOT or Mermaid."""
 

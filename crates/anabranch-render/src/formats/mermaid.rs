@@ -77,9 +77,13 @@ fn style(edge: &Edge) -> Option<&'static str> {
 fn escaped(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
         let mut previous = ' ';
-        text.chars().try_for_each(|character| {
+        text.char_indices().try_for_each(|(at, character)| {
             match (std::mem::replace(&mut previous, character), character) {
                 (' ', ' ') => f.write_str("#160;"),
+                // Mermaid takes any line with `direction LR` in it for that statement.
+                _ if character.is_whitespace() && text[..at].ends_with("direction") => {
+                    write!(f, "#{};", u32::from(character))
+                }
                 (_, '(' | ',' | '=') => f.write_char(character),
                 _ if character.is_ascii_punctuation() => write!(f, "#{};", u32::from(character)),
                 _ => f.write_char(character),
