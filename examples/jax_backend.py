@@ -95,7 +95,11 @@ def choose(holds: Any, arms: list[Sequence[Region]], results: Any, held: Registe
 
 def loop(region: While | For, held: Registers) -> None:
     carried = list(dict.fromkeys(region.carried + region.results))
-    start, stop, step = held[region.iterator] if isinstance(region, For) else (0, 0, 0)
+    start, stop, step = 0, 0, 0
+    if isinstance(region, For):
+        if region.range is None:
+            raise NotImplementedError(f"line {region.next.span.line}: a loop that does not count")
+        start, stop, step = (held[it] for it in region.range)
 
     @jax.jit
     def one_round(state: Any) -> Any:

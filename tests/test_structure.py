@@ -3,6 +3,7 @@
 import itertools
 import operator
 import random
+import textwrap
 
 import pytest
 
@@ -253,6 +254,39 @@ def test_numeric_leaves_only_the_arithmetic(front):
     assert [it.name for it in loop.results] == ["a"]
     assert "in range(n):" in function.to_source()
     assert function.to_function()(7, True) == fibonacci(7, True)
+
+
+COUNTING = {
+    "constant variable": "k = 1\nfor i in range(n):\n    s += i * k\n    k = 1",
+    "handler": "try:\n    for i in range(n):\n        s += i\nexcept KeyError:\n    pass",
+    "manager": "with n:\n    for i in range(n):\n        s += i",
+    "nested": "for j in range(n):\n    for i in range(j):\n        s += i",
+}
+
+
+def counting(body, front):
+    body = textwrap.indent(body, "    ")
+    text = f"def f(n):\n    s = 0\n{body}\n    return s\n"
+    module = (
+        anabranch.parse(text) if front == "source" else anabranch.lift(compile(text, "", "exec"))
+    )
+    return module.find("f")
+
+
+@pytest.mark.parametrize("front", FRONTS)
+@pytest.mark.parametrize("case", COUNTING)
+def test_a_loop_over_a_range_stays_one_loop(front, case):
+    tree = counting(COUNTING[case], front).transform("numeric").structure(exits="flags")
+    ranges = [it.range for it in tree.walk() if isinstance(it, For)]
+    assert (len(ranges), count(tree, While)) == (COUNTING[case].count("for"), 0)
+    assert None not in ranges
+
+
+@pytest.mark.parametrize("front", FRONTS)
+def test_a_loop_that_takes_part_of_a_range_has_none(front):
+    function = counting("for i in range(n):\n    s = s + n * n + i", front)
+    tree = function.transform("numeric,licm", pure=["operators"]).structure(exits="flags")
+    assert [it.range for it in tree.walk() if isinstance(it, For)] == [None, None]
 
 
 def test_numeric_leaves_a_range_that_is_not_the_builtin():

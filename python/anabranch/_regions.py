@@ -190,9 +190,11 @@ class For(_Compound):
 
     @property
     def range(self) -> Range | None:
-        """What it counts through, if the `numeric` pipeline has found a `range`."""
+        """What it counts through, if `numeric` has found a `range` that no other loop shares."""
         made = self.iterator.definition
-        return Range(*made.operands) if getattr(made, "op", None) == "range" else None  # type: ignore[union-attr]
+        if isinstance(made, Instruction) and self._owner and self._owner.is_counted(self.next):
+            return Range(*made.operands)
+        return None
 
 
 @dataclass(slots=True, eq=False, match_args=False)

@@ -35,6 +35,7 @@ mod interfaces;
 mod literal;
 mod point;
 mod positions;
+mod ranges;
 mod returns;
 mod statements;
 mod tidy;
@@ -52,6 +53,7 @@ use crate::info::Form;
 use crate::origin::Span;
 use crate::syntax::Op;
 pub use interfaces::{Interface, Register, interfaces};
+pub use ranges::counted_loops;
 
 /// The language of a function's regions.
 #[derive(Clone, Copy, Debug)]

@@ -99,6 +99,13 @@ pub(super) fn flow(function: &Function, detail: Detail, merges: bool) -> Option<
     None
 }
 
+/// Whether an instruction takes an item of a `range`. That never fails, so its handler needs no
+/// values, which would have to be assigned between two rounds of the loop.
+fn counts(function: &Function, inst: Inst) -> bool {
+    let source = || function.defining_inst(function.operands(inst)[0]);
+    function.op(inst) == Op::Next && source().is_some_and(|it| function.op(it) == Op::Range)
+}
+
 impl<'a> Walker<'a> {
     fn new(
         function: &'a Function,
@@ -300,7 +307,7 @@ impl<'a> Walker<'a> {
         self.frames.fill(frame);
         let piece = self.current();
         (piece.scope, piece.fits_anywhere) = (scope, false);
-        if raises {
+        if raises && !counts(function, inst) {
             self.assign_for_handlers(block)?;
         }
         Some(frame)

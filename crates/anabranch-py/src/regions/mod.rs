@@ -60,8 +60,8 @@ impl Function {
         options.exceptions = choose("exceptions", exceptions, choices)?;
         let tree = interruptible(py, ir.inst_count(), move || ir.structure(options))?
             .map_err(|error| EmitError::new_err(error.to_string()))?;
-        let (function, interfaces) = (this.clone().unbind(), OnceLock::new());
-        let structure = Structure { function, options, tree, interfaces };
+        let (function, (interfaces, counted)) = (this.clone().unbind(), Default::default());
+        let structure = Structure { function, options, tree, interfaces, counted };
         classes(py)?.call_method1(intern!(py, "Tree"), (this, structure))
     }
 }
@@ -73,6 +73,7 @@ struct Structure {
     options: regions::Options,
     tree: Tree<Code>,
     interfaces: OnceLock<Vec<Interface>>,
+    counted: OnceLock<Vec<Inst>>,
 }
 
 #[pymethods]
@@ -100,6 +101,12 @@ impl Structure {
             PyTuple::new(py, list.iter().map(object).collect::<PyResult<Vec<_>>>()?)
         };
         [&it.inputs, &it.carried, &it.results].into_iter().map(tuple).collect()
+    }
+
+    /// Whether the `For` of this instruction runs through a whole `range`.
+    fn is_counted(&self, next: &Instruction) -> bool {
+        let find = || regions::counted_loops(&self.function.get().body, &self.tree);
+        self.counted.get_or_init(find).binary_search(&next.id).is_ok()
     }
 
     fn to_source(&self, py: Python<'_>) -> PyResult<String> {

@@ -115,11 +115,14 @@ impl Rewriter<'_> {
         }
 
         self.insts.clear();
-        let origin = implicit_at_start(self.function, block);
+        // Code before a `next` would make its loop something that `for` cannot say.
+        let heads_loop = matches!(self.function.op(last), Op::Next | Op::AsyncNext);
+        let home = if heads_loop { Block::ENTRY } else { block };
+        let origin = implicit_at_start(self.function, home);
         for index in 0..self.function.block_parameters(block).len() {
             self.make_if_constant(self.function.block_parameters(block)[index], origin);
         }
-        insert_all(self.function, block, prologue_length(self.function, block), &self.insts);
+        insert_all(self.function, home, prologue_length(self.function, home), &self.insts);
     }
 
     fn rewrite_inst(&mut self, inst: Inst) {
