@@ -237,6 +237,33 @@ def test_loop_variables(read, passes, body, carried, reductions):
     assert {place.name: way for place, way in outer.reductions.items()} == reductions
 
 
+def test_no_reduction_shows_a_partial_value_after_its_loop(read):
+    text = """
+def f(xs, s):
+    while True:
+        before = s
+        s += xs.pop()
+        if not xs:
+            return s, before
+"""
+    (loop,) = read(text, "f").transform("numeric").loop_variables()
+    assert (names(loop.carried), loop.reductions) == ({"s"}, {})
+
+
+def test_a_loop_carries_what_its_closures_write(read):
+    text = """
+def f(xs, scale):
+    n = 0
+    def bump():
+        nonlocal n
+        n += scale
+    for x in xs:
+        bump()
+"""
+    (loop,) = read(text, "f").loop_variables()
+    assert (names(loop.carried), loop.reductions) == ({"n"}, {})
+
+
 def test_ssa_form_speaks_of_values(read):
     function = read(BRANCHES, "f").transform("ssa")
     assert probed_names(function, "borrowed")[0] == {"a", "b"}

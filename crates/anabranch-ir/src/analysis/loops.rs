@@ -1,6 +1,6 @@
 //! What each loop carries from one round to the next, and which of that is a reduction.
 
-use anabranch_graph::{Loop, LoopForest};
+use anabranch_graph::{DominatorTree, Loop, LoopForest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::liveness::Liveness;
@@ -46,12 +46,14 @@ pub struct LoopVariables {
 
 /// The variables of each loop, in the order of [`LoopForest::loops`] on [`Function::graph`].
 pub fn loop_variables(function: &Function) -> Vec<LoopVariables> {
-    let forest = LoopForest::new(&function.graph());
+    let graph = function.graph();
+    let (forest, tree) = (LoopForest::new(&graph), DominatorTree::new(&graph));
     let places = Places::new(function);
     let liveness = Liveness(&places);
     let solution = solve(function, &liveness).expect("there is no visit limit");
     let mut cursor = solution.cursor();
     let read = values_read(function);
+    let readers = reading_blocks(function, &read);
     let describe = |region: Loop<'_>| {
         let body = Body::new(&places, region);
         let live = cursor.before(body.header).cloned().unwrap_or_default();
@@ -59,9 +61,23 @@ pub fn loop_variables(function: &Function) -> Vec<LoopVariables> {
         let changed = parameters.filter(|&value| read[value.index()] && body.replaces(value));
         let changed = places.versions(changed).map(|(place, _)| place);
         let mut carried: Vec<_> = body.writes.keys().copied().chain(changed).collect();
+        if body.runs_code {
+            carried.extend(places.written_by_nested.iter().map(|it| places.numbering.place(it)));
+        }
         carried.retain(|&place| live.contains(places.index(place)));
         carried.sort_unstable();
-        let reductions = carried.iter().filter_map(|&it| Some((it, body.reduction(it)?))).collect();
+        carried.dedup();
+        // The code after the loop may see what the value was before its last update.
+        let leaks = |update: Inst, old: Value| {
+            let block = function.block_of(update);
+            let is_last = function.terminator(block) == Some(update);
+            let after = if is_last { function.edges(block)[0].target } else { block };
+            list(&readers, old).iter().any(|&(at, target)| {
+                !region.contains(target.as_u32()) && tree.dominates(after.as_u32(), at.as_u32())
+            })
+        };
+        let reduction = |&place: &Place| Some((place, body.reduction(place, leaks)?));
+        let reductions = carried.iter().filter_map(reduction).collect();
         LoopVariables { header: body.header, carried, reductions }
     };
     forest.loops().map(describe).collect()
@@ -76,8 +92,7 @@ fn values_read(function: &Function) -> Vec<bool> {
             passed.entry(parameter).or_default().push(argument);
         }
     }
-    let readers =
-        instructions(function).filter(|&it| !matches!(function.op(it), Op::Keep | Op::Release));
+    let readers = instructions(function).filter(|&it| !is_marker(function, it));
     let mut pending: Vec<_> = readers.flat_map(|inst| function.operands(inst)).collect();
     let mut read = vec![false; function.value_count()];
     while let Some(&value) = pending.pop() {
@@ -86,6 +101,28 @@ fn values_read(function: &Function) -> Vec<bool> {
         }
     }
     read
+}
+
+/// For each value, the blocks that read it, each with itself or the block that it passes it to.
+fn reading_blocks(function: &Function, read: &[bool]) -> FxHashMap<Value, Vec<(Block, Block)>> {
+    let mut blocks = FxHashMap::<_, Vec<_>>::default();
+    for block in function.blocks() {
+        let readers = function.insts(block).iter().filter(|&&it| !is_marker(function, it));
+        for &operand in readers.flat_map(|&it| function.operands(it)) {
+            blocks.entry(operand).or_default().push((block, block));
+        }
+        for edge in function.edges(block) {
+            let pairs = function.arguments(edge).iter().zip(function.block_parameters(edge.target));
+            for (&argument, _) in pairs.filter(|it| read[it.1.index()]) {
+                blocks.entry(argument).or_default().push((block, edge.target));
+            }
+        }
+    }
+    blocks
+}
+
+fn is_marker(function: &Function, inst: Inst) -> bool {
+    matches!(function.op(inst), Op::Keep | Op::Release)
 }
 
 enum Use {
@@ -98,6 +135,7 @@ enum Use {
 struct Body<'a> {
     places: &'a Places<'a>,
     header: Block,
+    runs_code: bool,
     reads: FxHashMap<Place, Vec<Inst>>,
     writes: FxHashMap<Place, Vec<Inst>>,
     uses: FxHashMap<Value, Vec<Use>>,
@@ -111,6 +149,7 @@ impl<'a> Body<'a> {
         let mut body = Self {
             places,
             header: Block::from_u32(region.header()),
+            runs_code: false,
             reads: FxHashMap::default(),
             writes: FxHashMap::default(),
             uses: FxHashMap::default(),
@@ -118,6 +157,7 @@ impl<'a> Body<'a> {
         };
         for block in region.body().iter().copied().map(Block::from_u32) {
             for &inst in function.insts(block) {
+                body.runs_code |= places.outside(inst).is_some();
                 if let Some(place) = places.read(inst) {
                     body.reads.entry(place).or_default().push(inst);
                 }
@@ -147,7 +187,7 @@ impl<'a> Body<'a> {
     }
 
     /// Follows the running value of `place` through the loop, to see that nothing else sees it.
-    fn reduction(&self, place: Place) -> Option<Reduction> {
+    fn reduction(&self, place: Place, leaks: impl Fn(Inst, Value) -> bool) -> Option<Reduction> {
         let (places, function) = (self.places, self.places.function);
         if places.during_call.reads.contains(places.index(place)) {
             return None;
@@ -171,6 +211,7 @@ impl<'a> Body<'a> {
                         (_, Some((written, _))) if written == place => {}
                         (Op::Keep | Op::Release, _) => {}
                         (Op::Check(_), _) => pending.extend(function.result(inst)),
+                        _ if leaks(inst, value) => return None,
                         _ => {
                             updates.push((inst, update(function, inst, value)?));
                             pending.extend(function.result(inst));

@@ -120,6 +120,8 @@ pub(super) struct Places<'a> {
     pub(super) names: BitSet,
     /// The cells and names that other functions can read, even after this one has ended.
     pub(super) shared: BitSet,
+    /// Those that its own nested functions write.
+    pub(super) written_by_nested: BitSet,
     /// For an instruction that runs other code.
     pub(super) during_call: Outside,
     pub(super) during_import_star: Outside,

@@ -17,6 +17,7 @@ impl<'a> Places<'a> {
             on_entry: Vec::new(),
             names: BitSet::new(),
             shared: BitSet::new(),
+            written_by_nested: BitSet::new(),
             during_call: Outside::default(),
             during_import_star: Outside::default(),
             maybe_unbound: function.maybe_unbound_values(),
@@ -116,6 +117,7 @@ impl<'a> Places<'a> {
                     _ => continue,
                 };
                 self.shared.unite(&targets);
+                self.written_by_nested.unite(&targets);
                 self.during_call.writes.unite(&targets);
                 if !matches!(op, Op::Store(_) | Op::StoreGlobal(_)) {
                     self.during_call.deletes.unite(&targets);
