@@ -81,6 +81,16 @@ def test_what_the_function_changes_is_read_again(lift):
     assert function(type("O", (), {"size": 1}), [2]) == ((1, 2), (5, 6), False)
 
 
+def test_a_container_whose_items_change_is_asked_again(lift):
+    def fills(d, k):
+        before = k in d, len(d), not d
+        d[k] = 1
+        return before, (k in d, len(d), not d)
+
+    function = lift(fills).transform(ALL, pure=["operators", len]).to_function()
+    assert function({}, 0) == fills({}, 0)
+
+
 def test_each_goes_as_far_out_as_its_operands_allow(lift):
     def nest(n, a):
         total = 0

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::editor::slot_of;
 use crate::function::Function;
-use crate::ids::Inst;
+use crate::ids::{Inst, Value};
 use crate::syntax::Op;
 
 /// What `dce`, `cse` and `licm` may assume of an instruction.
@@ -36,11 +36,29 @@ pub(super) fn table(function: &Function, statement: Statement<'_>) -> Vec<Purity
     };
     let changing: FxHashSet<Op> =
         function.all_insts().filter_map(|it| read_of(function.op(it))).collect();
+    let is_item_write = |&it: &Inst| matches!(function.op(it), Op::SetItem | Op::DeleteItem);
+    let holder = |&value: &Value| {
+        let loaded = function.defining_inst(value).and_then(|it| function.op(it).variable());
+        function.value_variable(value).or(loaded).ok_or(value)
+    };
+    let containers: FxHashSet<_> = function
+        .all_insts()
+        .filter(is_item_write)
+        .map(|it| holder(&function.operands(it)[0]))
+        .collect();
+    let sees_items = |inst| match function.op(inst) {
+        _ if containers.is_empty() => false,
+        Op::In | Op::NotIn => true,
+        Op::GetAttr(_) | Op::Tuple => false,
+        _ => function.operands(inst).iter().any(|it| containers.contains(&holder(it))),
+    };
     let mut table = vec![Purity::Unknown; function.inst_count()];
     for inst in function.all_insts() {
         table[inst.index()] = match function.op(inst) {
             Op::Is | Op::IsNot => Purity::Total,
-            op if computes(op) && !changing.contains(&op) => statement(function, inst),
+            op if computes(op) && !changing.contains(&op) && !sees_items(inst) => {
+                statement(function, inst)
+            }
             _ => Purity::Unknown,
         };
     }
