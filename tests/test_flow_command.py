@@ -85,6 +85,15 @@ def test_bytecode_has_the_same_facts(run):
     assert source.items() <= bytecode.items()
 
 
+@pytest.mark.parametrize("keyword", ["with", "async with"])
+def test_each_line_under_a_with_in_bytecode_has_its_own_facts(run, keyword):
+    text = (
+        f"async def f(m, y):\n    {keyword} m as a:\n        x = a\n        del y\n        g(x)\n"
+    )
+    facts = facts_by_line(run(text, "--analysis", "must-defined", target="shop.pyc::f"))
+    assert (facts[4], facts[5]) == ("a m x y -> a m x", "a m x")
+
+
 def test_lines_that_run_in_several_places(run):
     text = """\
         def f(path):

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Function, Op, Outline, Role, Span, Statement, StatementKind as Kind, Suite};
+use crate::{Function, Inst, Op, Outline, Role, Span, Statement, StatementKind as Kind, Suite};
 
 /// Each line that has code is a statement, together with those that an expression joins to it.
 pub(super) fn outline(function: &Function) -> Outline {
@@ -13,7 +13,7 @@ pub(super) fn outline(function: &Function) -> Outline {
         if span.is_known() && origin.role != Role::Implicit {
             let (last, kind) = lines.entry(span.line).or_insert((span.line, Kind::Expression));
             *kind = telling(*kind, kind_of(op));
-            if spans_an_expression(op) {
+            if spans_an_expression(op) && !calls_a_manager(function, inst) {
                 *last = span.end_line.max(*last);
             }
         }
@@ -50,6 +50,12 @@ const fn telling(known: Kind, new: Kind) -> Kind {
         (Kind::With, _) | (_, Kind::Expression) => known,
         _ => new,
     }
+}
+
+/// In some versions, such a call has the span of the whole `with` statement.
+fn calls_a_manager(function: &Function, inst: Inst) -> bool {
+    let callee = function.operands(inst).first().and_then(|&it| function.defining_inst(it));
+    callee.is_some_and(|it| matches!(function.op(it), Op::GetSpecial(_)))
 }
 
 /// In some versions, other operations have the span of a whole compound statement.
