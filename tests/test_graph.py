@@ -234,6 +234,8 @@ def test_networkx_round_trips_keep_everything():
     peer = graph.to_networkx()
     assert (type(peer), peer.edges[0, 3]) == (nx.DiGraph, {"weight": 2})
     assert Graph.from_networkx(peer) == graph
+    dead_exit = Graph([(0, 1), (2, 1)], 0, exits=[2])
+    assert Graph.from_networkx(dead_exit.to_networkx()) == dead_exit
     parallel = Graph([(0, 1, "a"), (0, 1, "b")], entry=0)
     assert type(parallel.to_networkx()) is nx.MultiDiGraph
     assert Graph.from_networkx(parallel.to_networkx()) == parallel

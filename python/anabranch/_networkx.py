@@ -11,7 +11,7 @@ from anabranch._native import Graph
 _RECORDED: Any = object()
 
 
-def to_networkx(graph: Graph[Any]) -> Any:
+def to_networkx(graph: Graph[Any], exits: set[Any]) -> Any:
     try:
         networkx = import_module("networkx")
     except ImportError as error:
@@ -22,7 +22,7 @@ def to_networkx(graph: Graph[Any]) -> Any:
     result = (networkx.DiGraph if is_simple else networkx.MultiDiGraph)(entry=graph.entry)
     result.add_nodes_from(graph.nodes)
     result.add_edges_from((source, target, _attributes(data)) for source, target, data in edges)
-    if exits := {node for node in graph.exits() if graph.successors(node)}:
+    if exits:
         result.graph["exits"] = exits
     return result
 

@@ -77,7 +77,10 @@ impl Graph {
 
     /// A NetworkX `DiGraph`, or a `MultiDiGraph` if there are parallel edges.
     fn to_networkx<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        this.py().import("anabranch._networkx")?.call_method1("to_networkx", (this,))
+        let Self { shape, nodes, .. } = this.get();
+        let is_given = |&node: &u32| shape.is_exit(node) && !shape.successors(node).is_empty();
+        let exits = nodes.set(this.py(), shape.nodes().filter(is_given))?;
+        this.py().import("anabranch._networkx")?.call_method1("to_networkx", (this, exits))
     }
 }
 
