@@ -155,10 +155,14 @@ impl Object {
         if let Self::Constant(Constant::Str(text)) = self { text.as_str() } else { None }
     }
 
-    /// What `type` gives for it.
+    /// What `type` gives for it. A class of the library is seldom the only one that it can have.
     pub(super) fn class(self) -> Self {
         match self {
-            Self::Instance { class, .. } | Self::Member(class, _) => Self::Subclass(class),
+            Self::Instance { class, .. } | Self::Member(class, _)
+                if matches!(class.module, ModuleRef::Project(_)) =>
+            {
+                Self::Subclass(class)
+            }
             _ => Self::Unknown,
         }
     }
