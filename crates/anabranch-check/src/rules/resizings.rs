@@ -232,9 +232,10 @@ impl Iteration {
 
     /// A class of the project decides for itself how it is iterated over.
     fn doubt_of_class(&self, subject: &Subject) -> Option<&'static str> {
+        let resolver = subject.file.resolver;
         let is_custom = |it: Object| {
-            subject.file.resolver.is_of_the_project(&it)
-                && subject.file.resolver.container(&it).is_none()
+            (resolver.is_of_the_project(&it) && resolver.container(&it).is_none())
+                || self.view.is_some_and(|view| resolver.has_own_method(&it, view))
         };
         self.classes(subject).any(is_custom).then_some("its class does not iterate over a copy")
     }

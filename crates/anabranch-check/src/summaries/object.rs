@@ -79,6 +79,7 @@ pub(crate) struct Callable {
     pub(super) wrapping: Wrapping,
     /// The call in which a closure was made.
     pub(super) outer: Option<Arc<Frame>>,
+    /// What it was fetched from, which a static method is not given.
     pub(super) receiver: Option<Object>,
 }
 
@@ -99,6 +100,8 @@ pub(crate) struct Frame {
     pub(super) def: Def,
     pub(super) outer: Option<Arc<Frame>>,
     pub(super) receiver: Option<Object>,
+    /// The receiver is the first argument.
+    pub(super) is_bound: bool,
     /// The call that runs the function, and where that call is.
     pub(super) call: Option<(Arc<Call>, Arc<Frame>)>,
 }
@@ -106,7 +109,7 @@ pub(crate) struct Frame {
 impl Frame {
     /// A function for any arguments, or the body of a module or a class.
     pub(super) fn of(def: Def) -> Arc<Self> {
-        Arc::new(Self { def, outer: None, receiver: None, call: None })
+        Arc::new(Self { def, outer: None, receiver: None, is_bound: false, call: None })
     }
 
     /// Whether a subclass of the receiver's class can put another method in this one's place.
@@ -117,7 +120,7 @@ impl Frame {
 
 impl Callable {
     pub(crate) fn has_receiver(&self) -> bool {
-        self.receiver.is_some()
+        self.receiver.is_some() && self.wrapping != Wrapping::Static
     }
 
     /// The same function, called here.
@@ -127,6 +130,7 @@ impl Callable {
             def: self.def,
             outer,
             receiver,
+            is_bound: self.has_receiver(),
             call: Some((call.clone(), caller.clone())),
         })
     }

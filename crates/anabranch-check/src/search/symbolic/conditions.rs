@@ -43,6 +43,7 @@ impl Machine<'_, '_, '_> {
     }
 
     pub(super) fn truth(&mut self, value: Term) -> Term {
+        let value = self.terms.plain(value);
         if self.terms.is_condition(value) {
             return value;
         }
@@ -140,6 +141,7 @@ impl Machine<'_, '_, '_> {
 
     /// What is compared is taken not to change, unless a view of it is given.
     pub(super) fn compare(&mut self, operator: CompareOp, a: Term, b: Term) -> Term {
+        let (a, b) = (self.terms.plain(a), self.terms.plain(b));
         if operator == CompareOp::NotEqual {
             let equal = self.compare(CompareOp::Equal, a, b);
             return self.negate(equal);

@@ -22,13 +22,15 @@ impl Machine<'_, '_, '_> {
             Object::Constant(constant) => self.terms.constant(constant.clone()),
             &Object::Version(part) => self.terms.make(Head::Version(part), &[]),
             &Object::VersionTest(outcomes) => self.on_versions(outcomes),
-            Object::Member(..) | Object::Class(_) => {
+            Object::Member(class, name) => {
                 let id = self.terms.object_id(object)?;
-                let name = if let &Object::Class(class) = object {
-                    self.context.resolver.library_name(class)
-                } else {
-                    None
-                };
+                let value = self.context.resolver.plain_value(*class, name);
+                let value = value.map(|it| self.object(&it).unwrap_or(Term::ANYTHING));
+                self.terms.make(Head::Known(id), value.as_slice())
+            }
+            &Object::Class(class) => {
+                let id = self.terms.object_id(object)?;
+                let name = self.context.resolver.library_name(class);
                 let concrete = name.and_then(|(module, name)| {
                     CONCRETE_CLASSES.into_iter().find(|&it| module == "builtins" && it == &*name)
                 });
@@ -128,6 +130,14 @@ impl Machine<'_, '_, '_> {
             if kind != Kind::Unknown && present.len() == objects.len() && !may_be_none {
                 let is_none = self.identical(term, Term::NONE);
                 known.push(self.negate(is_none));
+            }
+            if self.is_likely()
+                && objects.contains(&Object::NONE)
+                && !present.is_empty()
+                && present.iter().all(|it| self.context.resolver.is_plainly_true(it))
+            {
+                let cases = [self.identical(term, Term::NONE), self.truth(term)];
+                known.push(self.any(&cases));
             }
         }
         Some(self.all(&known)).filter(|&it| it != Term::TRUE)

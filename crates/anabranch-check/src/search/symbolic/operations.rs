@@ -385,7 +385,8 @@ impl Machine<'_, '_, '_> {
             return Ok(risky(self.attribute(object, word, Kind::Unknown)));
         }
         let mut objects = context.objects(result);
-        if let ([only], true) = (&objects[..], is_static)
+        if let [only] = &objects[..]
+            && (is_static || matches!(only, Object::Member(..)))
             && let Some(term) = self.object(only)
         {
             return Ok(risky(term));

@@ -130,7 +130,7 @@ impl Machine<'_, '_, '_> {
         let (context, name) = (self.context, self.context.slot_name(slot));
         let is_global = context.flow.accesses.variable(slot).is_none();
         let objects = match context.parameter_index(slot) {
-            Some(0) if matches!(name, "self" | "cls") => [Object::Unknown].into(),
+            Some(0) if matches!(name, "self" | "cls") => self.receiver_objects(slot),
             Some(index) => context.resolver.parameter(context.body.scope, index),
             None if is_global && !context.traits(slot).is_volatile => self.global_objects(name),
             None => [Object::Unknown].into(),
@@ -151,6 +151,20 @@ impl Machine<'_, '_, '_> {
             (term, self.constraint(term, &objects, may_be_none))
         });
         *self.entries.entry(slot).or_insert(entry)
+    }
+
+    /// Only a member of an enumeration says enough to be worth reading the bases of its class.
+    fn receiver_objects(&self, slot: Slot) -> Objects {
+        let (context, aliases) = (self.context, self.context.aliases());
+        let is_test = |it| {
+            matches!(self.function.op(it), Op::Compare(_) | Op::Is | Op::IsNot | Op::In | Op::NotIn)
+        };
+        aliases
+            .uses(aliases.class_of_slot(slot))
+            .any(is_test)
+            .then(|| context.resolver.parameter(context.body.scope, 0))
+            .filter(|objects| objects.iter().all(|it| matches!(it, Object::Member(..))))
+            .unwrap_or_else(|| [Object::Unknown].into())
     }
 
     fn global_objects(&self, name: &str) -> Objects {

@@ -54,10 +54,18 @@ pub(super) fn is_filled(terms: &Terms, view: Term) -> bool {
         || (*terms.head(view) == Head::Members && !terms.arguments(view).is_empty())
 }
 
-/// Whether a constant meets all these literals.
+/// Whether a constant surely meets all these literals, as far as they compare it.
 pub(super) fn is_met_by(terms: &Terms, value: Term, literals: &[Literal]) -> bool {
-    as_sample(terms, value)
-        .is_some_and(|sample| literals.iter().all(|&literal| sample.fits(terms, literal)))
+    let is_vague = |&(condition, _): &Literal| {
+        *terms.head(condition) == Head::In
+            && members(terms, terms.arguments(condition)[1]).is_none()
+    };
+    let meets = |sample: Sample, literal: Literal| {
+        let is_decided = !sample.fits(terms, (literal.0, !literal.1));
+        let compares = matches!(terms.head(literal.0), Head::Compare(_)) || is_vague(&literal);
+        sample.fits(terms, literal) && (is_decided || !compares)
+    };
+    as_sample(terms, value).is_some_and(|sample| literals.iter().all(|&it| meets(sample, it)))
 }
 
 /// Whether these literals, which are all about `subject`, can hold together.
@@ -190,8 +198,19 @@ fn has_sample(terms: &Terms, kind: Kind, literals: &[Literal]) -> bool {
         })
 }
 
-impl Sample<'_> {
-    fn fits(self, terms: &Terms, (condition, holds): Literal) -> bool {
+impl<'t> Sample<'t> {
+    /// What it is compared by, which for a member of an enumeration can be a constant.
+    fn plain(self, terms: &'t Terms) -> Self {
+        let Self::Named(term) = self else { return self };
+        terms.as_constant(terms.plain(term)).map_or(self, Self::Exactly)
+    }
+
+    fn fits(self, terms: &'t Terms, (condition, holds): Literal) -> bool {
+        if let (Head::Truth | Head::Compare(_), Self::Named(_), plain @ Self::Exactly(_)) =
+            (terms.head(condition), self, self.plain(terms))
+        {
+            return plain.fits(terms, (condition, holds));
+        }
         let other = terms.arguments(condition).get(1).copied();
         let operand = other.and_then(|other| as_sample(terms, other));
         let outcome = match (terms.head(condition), self, operand) {
@@ -204,8 +223,8 @@ impl Sample<'_> {
             {
                 Some(false)
             }
-            (Head::Is, _, Some(operand)) => self.equals(operand).filter(|&equal| !equal),
-            (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(operand),
+            (Head::Is, _, Some(operand)) => self.equals(terms, operand).filter(|&equal| !equal),
+            (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(terms, operand),
             (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
                 // The comparison would have raised.
                 Self::Exactly(value) | Self::Beside(value, _) if are_unrelated(value, bound) => {
@@ -239,23 +258,24 @@ impl Sample<'_> {
         outcome.is_none_or(|outcome| outcome == holds)
     }
 
-    fn equals(self, other: Sample) -> Option<bool> {
-        match (self, other) {
+    fn equals(self, terms: &'t Terms, other: Self) -> Option<bool> {
+        match (self.plain(terms), other.plain(terms)) {
             (Self::Exactly(a), Sample::Exactly(b)) => equal(a, b),
             (Self::Named(a), Sample::Named(b)) => Some(a == b),
             (Self::Named(_), _) => None,
+            (Self::Exactly(_), Self::Named(b)) if terms.has_unknown_value(b) => None,
             _ => Some(false),
         }
     }
 
-    fn is_in(self, terms: &Terms, view: Term) -> Option<bool> {
+    fn is_in(self, terms: &'t Terms, view: Term) -> Option<bool> {
         let Some(members) = members(terms, view) else {
             let Self::Exactly(part) = self else { return None };
             return is_substring(part, terms.as_constant(view)?);
         };
         let mut outcome = Some(false);
         for member in members {
-            match member.and_then(|member| self.equals(member)) {
+            match member.and_then(|member| self.equals(terms, member)) {
                 Some(true) => return Some(true),
                 Some(false) => {}
                 None => outcome = None,

@@ -111,7 +111,7 @@ pub(super) enum Head {
     Entry(Slot, Kind, bool),
     /// A global that the function itself does not read.
     Global(WordId),
-    /// A class, or a member of an enumeration.
+    /// A class, or a member of an enumeration. `[value]` if it is equal to a plain value too.
     Known(ObjectId),
     /// A built-in class that shares no instance with another such, as `str` and `list` do not.
     Concrete(&'static str, ObjectId),
@@ -315,6 +315,19 @@ impl Terms {
             }
             _ => false,
         }
+    }
+
+    /// The constant that a member of an enumeration is equal to, or any other term itself.
+    pub(super) fn plain(&self, term: Term) -> Term {
+        match (self.head(term), self.arguments(term)) {
+            (Head::Known(_), &[value]) if value != Term::ANYTHING => value,
+            _ => term,
+        }
+    }
+
+    /// Whether it is a member of an enumeration that is equal to some value that is not known.
+    pub(super) fn has_unknown_value(&self, term: Term) -> bool {
+        matches!(self.head(term), Head::Known(_)) && self.arguments(term) == [Term::ANYTHING]
     }
 
     pub(super) fn is_condition(&self, term: Term) -> bool {

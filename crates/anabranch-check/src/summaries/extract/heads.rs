@@ -1,6 +1,8 @@
 //! What modules, classes and functions declare.
 
-use anabranch_ir::{Constant, Function, FunctionKind, Op, ParameterKind, Role, Storage, Value};
+use anabranch_ir::{
+    Constant, Function, FunctionKind, Inst, Op, ParameterKind, Role, Storage, Value,
+};
 
 use super::Reader;
 use crate::flow::patterns::{global_name, method_call, producer};
@@ -108,6 +110,7 @@ fn set_defaults(parameters: &mut [Parameter], defaults: Option<Expr>) {
 
 fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
     let (function, definitions) = (scopes.function(scope), scopes.definitions(scope));
+    let may_be_enumeration = scopes.bases(scope).is_some_and(|it| !it.1.is_empty());
     for name in (0..function.name_count()).map(anabranch_ir::Name::from_index) {
         let is_written = |&store: &_| function.origin(store).role != Role::Implicit;
         let stores = definitions.of_name(name).iter().copied().filter(is_written);
@@ -117,6 +120,9 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
                 && function.origin(last).role == Role::Definition
             {
                 head.later_stars.insert(scopes.word(function.name(name)), star);
+            }
+            if let Some(original) = original_name(function, last).filter(|_| may_be_enumeration) {
+                head.aliases.push((scopes.word(function.name(name)), scopes.word(original)));
             }
             let value = Reader::new(scopes, scope).stored(stores, None);
             head.names.insert(scopes.word(function.name(name)), value);
@@ -129,6 +135,9 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
         // A module's constant says more than its type, and a class's is only a default.
         let is_constant =
             scope == ScopeId::TOP || text.contains("Final") || text.contains("TypeAlias");
+        if may_be_enumeration && !definitions.of_name(name).is_empty() {
+            head.declared_with_values.push(scopes.word(function.name(name)));
+        }
         let value = head.names.entry(scopes.word(function.name(name))).or_insert(Expr::Unknown);
         if !is_constant || matches!(value, Expr::Unknown | Expr::Constant(Constant::Ellipsis)) {
             *value = Expr::Declared(text.into());
@@ -144,6 +153,19 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
     };
     if let Some(exports) = head.names.get_mut("__all__").filter(|_| function.walk().any(extends)) {
         *exports = Expr::Unknown;
+    }
+}
+
+/// The other name in `B = A`, or the first in `A = B = value`.
+fn original_name(function: &Function, store: Inst) -> Option<&str> {
+    let value = *function.operands(store).first()?;
+    let before = Inst::from_index(store.index().checked_sub(1)?);
+    match (producer(function, value), function.op(before)) {
+        (Some((Op::LoadName(name), _)), _) => Some(function.name(name)),
+        (_, Op::StoreName(name)) if function.operands(before) == [value] => {
+            Some(function.name(name))
+        }
+        _ => None,
     }
 }
 

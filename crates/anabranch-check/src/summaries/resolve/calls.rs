@@ -28,8 +28,7 @@ impl Resolver<'_> {
         let binding = |function: Object| {
             let Object::Function(function) = function else { return None };
             let frame = function.called(call, &caller);
-            let (parameters, has_receiver) =
-                (&self.head(frame.def).parameters, frame.receiver.is_some());
+            let (parameters, has_receiver) = (&self.head(frame.def).parameters, frame.is_bound);
             let bounds = (0..parameters.len()).map(|it| call.bind(parameters, it, has_receiver));
             Some((frame.def, bounds.collect()))
         };
@@ -274,7 +273,7 @@ impl Query<'_, '_> {
         frame: &Arc<Frame>,
     ) -> Option<(Expr, Arc<Frame>)> {
         let (call, caller) = frame.call.as_ref()?;
-        let expr = match call.bind(&head.parameters, index, frame.receiver.is_some()) {
+        let expr = match call.bind(&head.parameters, index, frame.is_bound) {
             Bound::Receiver => match &call.callee {
                 Expr::Attribute(receiver, _) if !is_constructor_call(head, call) => {
                     Expr::clone(receiver)
@@ -296,7 +295,7 @@ impl Query<'_, '_> {
     pub(super) fn parameter(&mut self, index: usize, frame: &Arc<Frame>) -> Objects {
         let head = self.resolver.head(frame.def);
         let Some(parameter) = head.parameters.get(index) else { return unknown() };
-        if let Some(receiver) = frame.receiver.as_ref().filter(|_| index == 0) {
+        if let Some(receiver) = frame.receiver.as_ref().filter(|_| index == 0 && frame.is_bound) {
             let is_by_instance = head.is(Trait::ClassMethod) && as_class(receiver).is_none();
             return one(if is_by_instance { receiver.clone().class() } else { receiver.clone() });
         }

@@ -115,6 +115,7 @@ impl Query<'_, '_> {
                 def: wrapper.def,
                 outer: wrapper.outer.clone(),
                 receiver: None,
+                is_bound: false,
                 call: None,
             });
             let behaviour = self.resolver.behaviour(wrapper.def);

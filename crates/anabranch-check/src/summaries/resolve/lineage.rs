@@ -61,7 +61,8 @@ impl Query<'_, '_> {
 fn merge(mut lineages: Vec<&[Object]>, all: &mut Vec<Object>) {
     while !lineages.is_empty() {
         let is_free = |head: &Object| {
-            *head == Object::Unknown || lineages.iter().all(|it| !it[1..].contains(head))
+            *head == Object::Unknown
+                || lineages.iter().all(|it| it[0] == *head || !it.contains(head))
         };
         // With none free, Python refuses the class.
         let chosen = lineages.iter().position(|it| is_free(&it[0])).unwrap_or(0);

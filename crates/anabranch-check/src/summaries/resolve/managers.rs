@@ -110,7 +110,8 @@ impl Query<'_, '_> {
                     let inner = recovery.swallowers.iter().map(|it| self.swallows(it, &frame));
                     inner.min().unwrap_or((Answer::Yes, false))
                 });
-                return verdicts.max().unwrap_or((Answer::No, false));
+                let (answer, expects) = verdicts.max().unwrap_or((Answer::No, false));
+                return (self.with_overrides(answer, &frame), expects);
             }
             Object::Instance { class, .. } => class,
             _ => return UNKNOWN,
@@ -119,11 +120,22 @@ impl Query<'_, '_> {
         let exits = ["__exit__", "__aexit__"]
             .map(|name| self.attribute_of_any(one(manager.clone()), &name.into()));
         let answers = exits.iter().flatten().filter_map(|exit| match exit {
-            Object::Function(exit) => Some(self.gives_true(&exit.called(&call, &Frame::of(class)))),
+            Object::Function(exit) => {
+                let frame = exit.called(&call, &Frame::of(class));
+                let answer = self.gives_true(&frame);
+                Some(self.with_overrides(answer, &frame))
+            }
             _ => None,
         });
         let answer = answers.max().unwrap_or(Answer::Unknown);
         (answer, answer == Answer::Yes && self.class_is(class, Trait::Expects))
+    }
+
+    fn with_overrides(&mut self, answer: Answer, method: &Arc<Frame>) -> Answer {
+        let is_open = answer == Answer::No
+            && !self.resolver.is_of_the_library(method.def)
+            && self.may_be_replaced(method);
+        if is_open { Answer::Unknown } else { answer }
     }
 
     /// Whether an `__exit__` method can give a true value.

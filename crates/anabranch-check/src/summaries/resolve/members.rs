@@ -123,6 +123,27 @@ impl Resolver<'_> {
         })
     }
 
+    /// Whether a class of the project gives an object a method.
+    pub(crate) fn has_own_method(&self, object: &Object, name: &str) -> bool {
+        let &Object::Instance { class, .. } = object else { return false };
+        let has_it =
+            |it: Def| !self.is_of_the_library(it) && self.head(it).names.contains_key(name);
+        self.query().lineage(class).iter().filter_map(as_class).any(has_it)
+    }
+
+    /// Whether an object is true, unless it is of a subclass that says otherwise.
+    pub(crate) fn is_plainly_true(&self, object: &Object) -> bool {
+        let &Object::Instance { class, .. } = object else { return false };
+        let is_silent = |class: Def| {
+            let head = self.head(class);
+            match class.module {
+                ModuleRef::Library(_) => matches!(&*head.qualname, "object" | "Generic" | "ABC"),
+                _ => !head.names.contains_key("__bool__") && !head.names.contains_key("__len__"),
+            }
+        };
+        self.query().lineage(class).iter().all(|it| as_class(it).is_some_and(is_silent))
+    }
+
     /// Whether an object is an instance of a class that is not the library's.
     pub(crate) fn is_of_the_project(&self, object: &Object) -> bool {
         matches!(object, Object::Instance { class: Def { module: ModuleRef::Project(_), .. }, .. })
@@ -175,12 +196,12 @@ impl Query<'_, '_> {
                 one(Object::Version(VersionPart::Item(1)))
             }
             (Object::Instance { .. }, "__class__") => one(object.clone().class()),
-            (&Object::Class(class), _) => match self.members(class) {
-                Some(members) if members.contains(&Object::Member(class, name.clone())) => {
-                    one(Object::Member(class, name.clone()))
-                }
-                _ => self.inherited(class, object, name, 0),
-            },
+            (&(Object::Class(class) | Object::Subclass(class) | Object::Member(class, _)), _)
+                if let Some(member) = self.member(class, name) =>
+            {
+                one(member)
+            }
+            (&Object::Class(class), _) => self.inherited(class, object, name, 0),
             (&Object::Super(class), _) => {
                 self.inherited(class, &Object::Instance { class, is_exact: true }, name, 1)
             }
@@ -283,55 +304,23 @@ impl Query<'_, '_> {
                 })
             };
             let is_data =
-                matches!(member, Object::Constant(_) | Object::Display(..)) && !is_declared;
+                matches!(member, Object::Constant(_) | Object::Display(..) | Object::Member(..))
+                    && !is_declared;
             let may_change = is_data
                 && (is_instance
                     || is_changed(owner.module)
                     || is_changed(self.resolver.def(ScopeId::TOP).module));
             return one(if may_change { assignable(member) } else { member });
         };
-        let is_bound = match function.wrapping {
-            Wrapping::Static => false,
-            Wrapping::Class => true,
-            _ => is_instance,
-        };
+        let is_kept = is_instance || function.wrapping == Wrapping::Class;
         let bound =
-            Callable { receiver: is_bound.then(|| receiver.clone()), ..Callable::clone(&function) };
+            Callable { receiver: is_kept.then(|| receiver.clone()), ..Callable::clone(&function) };
         match function.wrapping {
             Wrapping::Property if is_instance => self
                 .results(&bound.called(&Call::plain(Expr::Unknown, []).into(), &Frame::of(owner))),
             Wrapping::Property => unknown(),
             _ => one(Object::Function(bound.into())),
         }
-    }
-
-    /// The members of an enumeration, if they are distinct and all that its instances can be.
-    pub(super) fn members(&mut self, class: Def) -> Option<Objects> {
-        let head = self.resolver.head(class);
-        if head.bases.is_empty() || matches!(class.module, ModuleRef::Library(_)) {
-            return None;
-        }
-        let lineage = self.lineage(class);
-        let derives = |name| {
-            lineage.iter().filter_map(as_class).any(|it| self.resolver.is_library(it, "enum", name))
-        };
-        if !derives("Enum") || derives("Flag") {
-            return None;
-        }
-        let is_member = |value: &Expr| {
-            !value.any(&mut |it| matches!(it, Expr::Function(_) | Expr::Class(_)))
-                && !matches!(value, Expr::Declared(_))
-        };
-        let mut members: Vec<_> =
-            head.names.iter().filter(|it| !it.0.starts_with('_') && is_member(it.1)).collect();
-        members.sort_unstable_by_key(|it| it.0);
-        let is_alias = |index: usize| {
-            !matches!(members[index].1, Expr::Call(_))
-                && members[..index].iter().any(|it| it.1 == members[index].1)
-        };
-        let is_closed =
-            (1..=super::MAX_OBJECTS).contains(&members.len()) && !(0..members.len()).any(is_alias);
-        is_closed.then(|| members.iter().map(|it| Object::Member(class, it.0.clone())).collect())
     }
 }
 

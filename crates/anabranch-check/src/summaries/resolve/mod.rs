@@ -7,6 +7,7 @@ mod calls;
 mod changes;
 mod domains;
 mod earlier;
+mod enumerations;
 mod fold;
 mod lineage;
 mod managers;
@@ -29,6 +30,7 @@ use smallvec::smallvec;
 
 pub(crate) use self::changes::{Changes, Target};
 pub(crate) use self::earlier::Moment;
+use self::enumerations::Enumeration;
 use self::memo::Memo;
 pub(crate) use self::returning::Way;
 pub(crate) use self::versions::compare_version;
@@ -68,6 +70,7 @@ pub(crate) struct Resolver<'a> {
     bound_names: Memo<(ModuleRef, Word), Result<Objects, Answer>>,
     declared: Memo<(ModuleRef, Word), Objects>,
     lineages: Memo<Def, Rc<[Object]>>,
+    enumerations: Memo<Def, Rc<Enumeration>>,
 }
 
 /// One question.
@@ -122,6 +125,7 @@ impl<'a> Resolver<'a> {
             bound_names: Memo::default(),
             declared: Memo::default(),
             lineages: Memo::default(),
+            enumerations: Memo::default(),
         }
     }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use anabranch_ir::FunctionKind;
+use anabranch_ir::{Execution, FunctionKind};
 
 use super::lineage::as_class;
 use super::{Answer, Query};
 use crate::flow::ScopeId;
 use crate::summaries::model::{Head, is_constructor};
 use crate::summaries::object::{Frame, ModuleRef};
-use crate::summaries::{Def, Expr, Object, Trait};
+use crate::summaries::{Call, Def, Expr, Object, Trait};
 
 /// A method whose name more files define than this is taken to be overridden.
 const MAX_RIVAL_FILES: usize = 24;
@@ -64,6 +64,51 @@ impl Query<'_, '_> {
             || modules.into_iter().any(|module| self.has_rival(module, *class, frame.def))
     }
 
+    /// Whether a method is called on an attribute that other code replaces, or through a `super()`
+    /// that an heir's other bases can redirect.
+    pub(super) fn may_have_another_receiver(
+        &mut self,
+        call: &Call,
+        caller: &Arc<Frame>,
+        method: Def,
+    ) -> bool {
+        let (resolver, own) = (self.resolver, ModuleRef::Project(self.resolver.module));
+        let (Expr::Attribute(receiver, name), ModuleRef::Project(_), Some(scope)) =
+            (&call.callee, method.module, resolver.head(method).class)
+        else {
+            return false;
+        };
+        let receiver = if let Expr::Operand(_, inner) = &**receiver { inner } else { receiver };
+        match (&**receiver, self.only(receiver, caller)) {
+            (_, Object::Super(class)) => {
+                let lineage = self.lineage(class);
+                self.mixins(own, Def { scope, ..method }).into_iter().any(|it| {
+                    resolver.head(it).names.contains_key(name)
+                        && !lineage.contains(&Object::Class(it))
+                        && resolver.query().is_subclass(it, class) == Answer::No
+                })
+            }
+            (Expr::Attribute(holder, held), Object::Instance { is_exact: true, .. }) => {
+                let Object::Instance { class, .. } = self.only(holder, caller) else {
+                    return false;
+                };
+                [own, class.module].into_iter().any(|it| self.replaces(it, class, held))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a module gives an attribute of a class's instances another value than the class does.
+    fn replaces(&self, module: ModuleRef, class: Def, name: &str) -> bool {
+        let is_heir =
+            |it| it != class && self.resolver.query().is_subclass(it, class) == Answer::Yes;
+        self.resolver.has_fact(module, |facts| {
+            let mut constructed = facts.initialised.get(name).into_iter().flatten();
+            facts.assigned_attributes.contains(name)
+                || constructed.any(|&scope| is_heir(Def { module, scope }))
+        }) || self.classes_in(module, Some(name)).into_iter().any(is_heir)
+    }
+
     /// Whether a module has a subclass in which the method's name means something else.
     fn has_rival(&mut self, module: ModuleRef, class: Def, method: Def) -> bool {
         let (resolver, head) = (self.resolver, self.resolver.head(method));
@@ -109,9 +154,10 @@ impl Query<'_, '_> {
 
     /// Whether neither of two methods ever returns, so that it does not matter which one runs.
     fn is_as_final(&mut self, method: Def, rival: Def) -> bool {
-        [method, rival]
-            .into_iter()
-            .all(|def| !self.step(true, |this| this.can_return(&Frame::of(def))))
+        [method, rival].into_iter().all(|def| {
+            matches!(self.resolver.head(def).execution, Execution::Plain | Execution::Coroutine)
+                && !self.step(true, |this| this.can_return(&Frame::of(def)))
+        })
     }
 
     /// The classes of a module whose body has a name, or without one those with several bases.

@@ -108,7 +108,8 @@ impl Query<'_, '_> {
             answer = answer.max(match (self.running(&callee, call, is_awaited, caller), callee) {
                 (Some(frame), _)
                     if !self.step(true, |it| it.can_return(&frame))
-                        && !self.may_be_replaced(&frame) =>
+                        && !self.may_be_replaced(&frame)
+                        && !self.may_have_another_receiver(call, caller, frame.def) =>
                 {
                     continue;
                 }

@@ -136,7 +136,7 @@ impl Query<'_, '_> {
             Some("Union") => {}
             Some(_) => return unknown(),
             // `Colour["RED"]` is a member, not a type.
-            None if matches!(head, Object::Class(class) if self.members(class).is_some()) => {
+            None if matches!(head, Object::Class(class) if self.enumeration(class).is_some()) => {
                 return unknown();
             }
             None => return one(head),

@@ -1,3 +1,4 @@
+import contextlib
 import enum
 import io
 
@@ -80,3 +81,94 @@ class Holder:
         elif kind is Holder.Kind.B:
             x = 2
         return x
+
+
+class Codec:
+    @staticmethod
+    def check():
+        raise NotImplementedError
+
+    def static_method_is_overridden(self):
+        self.check()
+        type(self).check()
+        print("reached")
+
+
+class Json(Codec):
+    @staticmethod
+    def check():
+        pass
+
+
+class Service:
+    shared = Loud()
+
+    def __init__(self):
+        self.own, self.fixed = Loud(), Loud()
+
+    def heir_replaces_the_attributes(self):
+        self.shared.run()
+        self.own.run()
+        self.fixed.run()
+        print("never")  # unreachable
+
+
+class Live(Service):
+    shared = Quiet()
+
+    def __init__(self):
+        super().__init__()
+        self.own = Quiet()
+
+
+class Handler:
+    def handle(self):
+        raise TypeError("no")
+
+
+class Logging(Handler):
+    def handle(self):
+        super().handle()
+        print("reached")
+
+
+class Files(Handler):
+    def handle(self):
+        pass
+
+
+class Application(Logging, Files):
+    pass
+
+
+class Strict:
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        return False
+
+    @contextlib.contextmanager
+    def guard(self):
+        yield
+
+    def heir_swallows_in_a_generator(self, text):
+        with self.guard():
+            number = int(text)
+        return number  # unbound: number
+
+
+class Lenient(Strict):
+    def __exit__(self, *details):
+        return True
+
+    @contextlib.contextmanager
+    def guard(self):
+        with contextlib.suppress(ValueError):
+            yield
+
+
+def heir_swallows(manager: Strict, text):
+    with manager:
+        number = int(text)
+    return number  # unbound: number
