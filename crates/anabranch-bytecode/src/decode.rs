@@ -49,6 +49,12 @@ impl Instruction {
         )
     }
 
+    /// Whether it was [split off](crate::undo::split_pairs) a pair. Then it has the position of the
+    /// first half, and an odd `start`, at which nothing can land.
+    pub(crate) fn is_second_half(&self) -> bool {
+        self.start % 2 == 1
+    }
+
     /// Whether the next instruction can run after this one.
     pub(crate) fn falls_through(&self) -> bool {
         use Opcode::*;

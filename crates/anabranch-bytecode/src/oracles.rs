@@ -60,7 +60,8 @@ fn depths_by_dis(code: &Code<'_>) -> HashMap<u32, i64> {
     depths
 }
 
-/// These take an operand from the instruction before as an immediate, or leave one out.
+/// These take an operand from the instruction before as an immediate, or leave one out, or are the
+/// middle of one instruction of CPython's.
 fn has_its_own_stack_picture(code: &Code<'_>, instruction: &Instruction) -> bool {
     match instruction.opcode {
         BUILD_CONST_KEY_MAP | CALL_FUNCTION_KW | CALL_KW | MAKE_FUNCTION | MATCH_CLASS => true,
@@ -70,7 +71,7 @@ fn has_its_own_stack_picture(code: &Code<'_>, instruction: &Instruction) -> bool
         CALL_INTRINSIC_1 => {
             code.stream.table.intrinsics_1[instruction.operand as usize] == "INTRINSIC_TYPEALIAS"
         }
-        _ => false,
+        _ => instruction.is_second_half(),
     }
 }
 

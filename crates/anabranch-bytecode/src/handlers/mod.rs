@@ -6,7 +6,7 @@ mod table;
 use crate::code::Code;
 use crate::decode::Instruction;
 use crate::error::Result;
-use crate::undo::undo_copies;
+use crate::undo::{split_pairs, undo_copies};
 
 /// Where an exception goes, and what happens to the stack on the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,9 @@ pub(crate) fn find_handlers(
     mut instructions: Vec<Instruction>,
     undoes: bool,
 ) -> Result<Protected> {
+    if undoes && code.minor() >= 13 {
+        instructions = split_pairs(instructions);
+    }
     if code.minor() >= 11 {
         let mut protected = table::apply(code, instructions)?;
         if undoes {

@@ -2,7 +2,7 @@
 
 use anabranch_ir::Role;
 
-use super::{are_alike, make_jump, stand_in};
+use super::{are_alike, class_ends, join_copy};
 use crate::code::Code;
 use crate::decode::Instruction;
 use crate::tables::Opcode::*;
@@ -44,6 +44,9 @@ pub(super) fn join(code: &Code<'_>, instructions: &mut [Instruction]) {
     let cold = instructions.iter().position(is_cold).unwrap_or(instructions.len());
     // First the exits with one position, and then all the returns that no statement asked for.
     for is_by_position in [true, false] {
+        if !is_by_position {
+            class_ends::join(code, instructions, cold);
+        }
         let key = |index: usize| {
             let it = &instructions[index];
             (Some(it.span).filter(|_| is_by_position), it.opcode as u32, it.handler)
@@ -71,9 +74,11 @@ pub(super) fn join(code: &Code<'_>, instructions: &mut [Instruction]) {
                 {
                     continue;
                 }
-                for back in 0..length {
-                    stand_in(instructions, kept - back, copy - back);
-                    make_jump(&mut instructions[copy - back], kept - back);
+                if !is_by_position
+                    || class_ends::length_of_end(code, instructions, copy)
+                        .is_none_or(|it| it < length)
+                {
+                    join_copy(instructions, [kept, copy], length);
                 }
             }
         }
@@ -88,6 +93,7 @@ fn shared_length(
     [kept, copy]: [usize; 2],
 ) -> usize {
     let longest = if code.minor() < 10 { 1 } else { LONGEST_COPY };
+    let has_lost_span = |it: &Instruction| it.is_second_half() && it.opcode != STORE_FAST;
     let is_copy = |back: usize| {
         let (Some(a), Some(b)) = (kept.checked_sub(back), copy.checked_sub(back)) else {
             return false;
@@ -96,10 +102,22 @@ fn shared_length(
         let is_inside = back == 0 || !is_target[a + 1] && !is_target[b + 1];
         is_inside
             && are_alike(first, second)
-            && (first.span, first.handler) == (second.span, second.handler)
+            && (first.span == second.span
+                || back < longest && (has_lost_span(first) || has_lost_span(second)))
+            && first.handler == second.handler
             && first.target.or(second.target).is_none()
     };
     let mut length = (0..=longest).take_while(|&back| is_copy(back)).count();
+    // Both ways out of a `with` end in a pop, which is no part of the block after it.
+    let is_pop = |back: usize| instructions[kept - back].opcode == POP_TOP;
+    if code.minor() >= 12
+        && length > longest
+        && is_pop(longest)
+        && !is_pop(longest - 1)
+        && !is_copy(longest + 1)
+    {
+        length = longest;
+    }
     // What is alike for longer is the way out of a `with` or a `finally`, or else only looks alike.
     if length > longest {
         let is_value = instructions[kept].opcode == RETURN_VALUE

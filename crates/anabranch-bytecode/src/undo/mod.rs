@@ -3,15 +3,18 @@
 //! A copy is replaced by a jump to what it is a copy of. That changes no behaviour, since only code
 //! that does the same is joined; positions decide which of such code was one statement.
 
+mod class_ends;
 mod dead_ends;
 mod exits;
 mod groups;
 mod loops;
+mod pairs;
 
 use anabranch_ir::{Builtin, Constant, Role, Span};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::dead_ends::dead_ends;
+pub(crate) use self::pairs::split_pairs;
 use crate::code::Code;
 use crate::decode::Instruction;
 use crate::handlers::Handler;
@@ -33,6 +36,9 @@ pub(crate) fn undo_copies(code: &Code<'_>, instructions: &mut [Instruction], han
         }
         exits::join(code, instructions);
         loops::unrotate(code.minor(), instructions, handlers);
+        if code.minor() >= 11 {
+            disarm_dead_jumps(instructions, handlers);
+        }
     }
 }
 
@@ -73,6 +79,7 @@ fn find_statements(code: &Code<'_>, instructions: &mut [Instruction]) {
             previous = span;
         }
     }
+    let ends_chain = if code.minor() < 10 { chain_ends(instructions) } else { Vec::new() };
     for index in candidates {
         let Instruction { opcode, span, .. } = instructions[index];
         let words: &[u32] = if is_jump(opcode) { &[5, 8] } else { &[4, 6, 11] };
@@ -84,11 +91,12 @@ fn find_statements(code: &Code<'_>, instructions: &mut [Instruction]) {
             it.line == span.line && (span.column..span.end_column).contains(&it.column)
         });
         let fits = !has_part && (!span.has_columns() || words.contains(&width));
-        // Before 3.10 nothing else puts a jump right after a branch.
+        // Before 3.10 only a chain of comparisons also puts a jump right after a branch.
         let follows_branch = code.minor() < 10
             && is_jump(opcode)
             && index > 0
-            && matches!(instructions[index - 1].opcode, POP_JUMP_IF_FALSE | POP_JUMP_IF_TRUE);
+            && matches!(instructions[index - 1].opcode, POP_JUMP_IF_FALSE | POP_JUMP_IF_TRUE)
+            && !ends_chain[index];
         let is_said = span.is_known() && fits && !is_shared[&span] || follows_branch;
         let is_apart =
             opcode == RETURN_VALUE && span.has_columns() && instructions[index - 1].span != span;
@@ -101,6 +109,21 @@ fn find_statements(code: &Code<'_>, instructions: &mut [Instruction]) {
             instructions[index].role = Role::Implicit;
         }
     }
+}
+
+/// For each instruction, whether it comes right before the `POP_TOP` of a chain of comparisons that
+/// fails.
+fn chain_ends(instructions: &[Instruction]) -> Vec<bool> {
+    let mut ends = vec![false; instructions.len()];
+    for [rotation, comparison, branch] in instructions.array_windows() {
+        if [rotation, branch].map(|it| it.opcode) == [ROT_THREE, POP_JUMP_IF_FALSE]
+            && matches!(comparison.opcode, COMPARE_OP | IS_OP | CONTAINS_OP)
+            && let Some(end) = branch.target.and_then(|it| it.checked_sub(1))
+        {
+            ends[end as usize] = true;
+        }
+    }
+    ends
 }
 
 /// In `if a or b: break`, the first branch goes straight to where the `break` does.
@@ -144,11 +167,35 @@ fn make_jump(instruction: &mut Instruction, target: usize) {
     (instruction.target, instruction.role) = (Some(target as u32), Role::Implicit);
 }
 
+/// Replaces the `length` instructions that end at `copy` by those that end at `kept`.
+fn join_copy(instructions: &mut [Instruction], [kept, copy]: [usize; 2], length: usize) {
+    for back in 0..length {
+        stand_in(instructions, kept - back, copy - back);
+        make_jump(&mut instructions[copy - back], kept - back);
+    }
+}
+
+/// A jump that nothing leads to must not part what it points at from the instruction before, such as
+/// a call from its keyword names. It gets the target of the jump that it follows.
+fn disarm_dead_jumps(instructions: &mut [Instruction], handlers: &[Handler]) {
+    let mut is_entered = vec![false; instructions.len()];
+    let caught = handlers.iter().filter_map(|it| match *it {
+        Handler::Table { target, .. } => Some(target),
+        _ => None,
+    });
+    let targets = instructions.iter().filter_map(|it| it.target).chain(caught);
+    targets.for_each(|it| is_entered[it as usize] = true);
+    for index in (1..instructions.len()).filter(|&it| !is_entered[it]) {
+        if instructions[index - 1..=index].iter().all(|it| it.opcode == JUMP_FORWARD) {
+            instructions[index].target = instructions[index - 1].target;
+        }
+    }
+}
+
 /// The opcode without what the compiler has proved of it, which may differ between copies.
 fn unproved(opcode: Opcode) -> Opcode {
     match opcode {
         LOAD_FAST | LOAD_FAST_BORROW => LOAD_FAST_CHECK,
-        LOAD_FAST_BORROW_LOAD_FAST_BORROW => LOAD_FAST_LOAD_FAST,
         other => other,
     }
 }
