@@ -133,6 +133,16 @@ def test_async_for_is_one_loop_from_every_version(minor):
     assert "while" not in text
 
 
+@pytest.mark.parametrize("minor", range(8, 16))
+def test_what_a_compiler_copies_comes_back_once(minor):
+    text = anabranch.load(FIXTURES / f"copies-3.{minor}.pyc").to_source()
+    expected = (FIXTURES / "copies.py").read_text()
+    if minor == 8:
+        # Its `assert` loads that global by name.
+        expected = expected.replace("Checked:\n", "Checked:\n    global AssertionError\n")
+    assert text == expected
+
+
 def test_an_empty_try_keeps_its_finally_body():
     function = anabranch.parse_ir("""
         function f {

@@ -111,10 +111,14 @@ impl Writer<'_> {
         let Place::Item(index) = self.places[value.index()] else { return };
         let is_ready =
             index >= self.base && index + 1 == self.stack.len() && self.uses.count(value) == 1;
-        let Some(open) = self.stack[index].open.last().filter(|_| is_ready) else { return };
-        let rest = &open.items[open.targets.len()..];
-        let dropped = rest.iter().take_while(|&&it| self.uses.count(it) == 0).count();
-        if rest.get(dropped) == Some(&value) {
+        if !is_ready {
+            return;
+        }
+        // The next item of each outer target is the one that is being unpacked further.
+        let open = self.stack[index].open.iter().rev().enumerate();
+        let rest = open.flat_map(|(depth, it)| &it.items[it.targets.len() + depth.min(1)..]);
+        let first_used = rest.enumerate().find(|&(_, &it)| self.uses.count(it) > 0);
+        if let Some((dropped, _)) = first_used.filter(|it| *it.1 == value) {
             (0..dropped).for_each(|_| self.deliver(target.clone()));
         }
     }

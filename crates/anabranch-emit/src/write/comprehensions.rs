@@ -66,7 +66,9 @@ impl Writer<'_> {
     /// Whether an item goes to a comprehension's variables, as far as its first target tells.
     pub(super) fn is_inner_target(&self, mut item: Value) -> bool {
         while let Some(user) = self.uses.only_user(item) {
-            match (self.function.op(user), self.function.result(user)) {
+            // From 3.13 an item is dropped if the next one goes to the same variable.
+            let first = self.function.results(user).find(|&it| self.uses.count(it) > 0);
+            match (self.function.op(user), first) {
                 (Op::Store(variable), _) => return self.is_inner(variable),
                 (Op::Unpack(_) | Op::UnpackStar(..), Some(first)) => item = first,
                 (Op::Yield, _) | (Op::Unpack(_) | Op::SetAttr(_) | Op::SetItem, None) => break,
