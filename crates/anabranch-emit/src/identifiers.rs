@@ -117,6 +117,44 @@ pub(crate) fn is_annotation(text: &str) -> bool {
             && with_parsed(text.trim_start_matches('*'), |_| ()).is_some()
 }
 
+/// Whether the compiler is certain to give this very text for the annotation that it spells. It
+/// writes the tree out anew, with its own spaces, brackets and quotes.
+pub(crate) fn is_spelled_as_compiled(text: &str) -> bool {
+    fn list(items: &[Expr]) -> Option<String> {
+        Some(items.iter().map(compiled).collect::<Option<Vec<_>>>()?.join(", "))
+    }
+    fn primary(expr: &Expr) -> Option<String> {
+        matches!(expr, Expr::Name(_) | Expr::Attribute(_) | Expr::Subscript(_))
+            .then(|| compiled(expr))?
+    }
+    fn compiled(expr: &Expr) -> Option<String> {
+        Some(match expr {
+            Expr::Name(it) => it.id.to_string(),
+            Expr::NoneLiteral(_) => "None".to_owned(),
+            Expr::EllipsisLiteral(_) => "...".to_owned(),
+            Expr::BooleanLiteral(it) => if it.value { "True" } else { "False" }.to_owned(),
+            Expr::NumberLiteral(it) => it.value.as_int()?.as_u64()?.to_string(),
+            Expr::StringLiteral(it) => {
+                let is_plain = |it: u8| matches!(it, b' '..=b'~') && !b"'\\".contains(&it);
+                it.value.to_str().bytes().all(is_plain).then(|| format!("'{}'", it.value))?
+            }
+            Expr::Attribute(it) => format!("{}.{}", primary(&it.value)?, it.attr),
+            Expr::List(it) => format!("[{}]", list(&it.elts)?),
+            Expr::Subscript(it) => match &*it.slice {
+                Expr::Tuple(key) if key.len() > 1 => {
+                    format!("{}[{}]", primary(&it.value)?, list(&key.elts)?)
+                }
+                key => format!("{}[{}]", primary(&it.value)?, compiled(key)?),
+            },
+            Expr::BinOp(it) if it.op.is_bit_or() && !it.right.is_bin_op_expr() => {
+                format!("{} | {}", compiled(&it.left)?, compiled(&it.right)?)
+            }
+            _ => return None,
+        })
+    }
+    is_identifier(text) || with_parsed(text, compiled).flatten().is_some_and(|it| it == text)
+}
+
 /// Whether a field of a t-string can be written as `text`, which must be the same code as
 /// `written`.
 pub(crate) fn are_same_code(text: &str, written: &str) -> bool {

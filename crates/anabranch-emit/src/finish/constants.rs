@@ -1,6 +1,8 @@
 //! The constants and slices that no literal spells, as expressions that the compiler folds if it
 //! can.
 
+use std::hint::black_box;
+
 use anabranch_ir::{BinaryOp, Constant, Real, Span, UnaryOp};
 
 use crate::syntax::{Comparison, Expr, ExprKind, Stmt, StmtKind};
@@ -116,9 +118,13 @@ fn visit(writer: &mut Writer<'_>, expr: &mut Expr, place: Place) {
 fn spelled(writer: &mut Writer<'_>, constant: &Constant, place: Place, span: Span) -> Expr {
     let literal = |it: &Constant| Expr::literal(it.clone(), span);
     match constant {
-        Constant::Float(_) => {
-            ExprKind::Binary(float(f64::INFINITY, span), BinaryOp::Multiply, float(0.0, span))
-                .at(span)
+        &Constant::Float(Real(wanted)) => {
+            let nan =
+                ExprKind::Binary(float(f64::INFINITY, span), BinaryOp::Multiply, float(0.0, span))
+                    .at(span);
+            // The processor chooses the sign of that product.
+            let given = black_box(f64::INFINITY) * black_box(0.0);
+            if given.is_sign_negative() == wanted.is_sign_negative() { nan } else { negative(nan) }
         }
         &Constant::Complex(Real(real), Real(other)) => {
             let is_sum = |real: f64, other: f64| {

@@ -7,7 +7,7 @@ use anabranch_ir::{Builtin, Constant, Function, FunctionPart, Inst, Op, Span, Va
 use super::definitions::Made;
 use super::stack::Place;
 use super::{Mode, Scope, Steps, Writer};
-use crate::identifiers::{is_annotation, spelling};
+use crate::identifiers::{is_annotation, is_spelled_as_compiled, spelling};
 use crate::syntax::{Comparison, Expr, ExprKind, Id, Parameter, Stmt, StmtKind};
 
 pub(crate) struct Annotation {
@@ -257,11 +257,19 @@ impl<'a> Writer<'a> {
                 None
             }
         };
+        // Where the program itself stores a string, the dict has a position of its own.
+        let span = function.span(inst);
+        let is_compilers = span.has_columns()
+            && function.defining_inst(dict).is_some_and(|it| function.span(it) == span);
+        let comes_back = |text: &str| {
+            is_annotation(text)
+                && !text.starts_with('*')
+                && (is_compilers || is_spelled_as_compiled(text))
+        };
         self.deferred.is_set_up
             && object == dict
             && text(key).is_some_and(|it| spelling(it, self.names.private.as_deref()).is_some())
-            && (!function.info.future_annotations
-                || text(value).is_some_and(|it| is_annotation(it) && !it.starts_with('*')))
+            && (!function.info.future_annotations || text(value).is_some_and(comes_back))
     }
 
     /// Writes a `set_item` as an annotated assignment, if it is one.

@@ -7,6 +7,7 @@ use anabranch_graph::regions::{Region, Test};
 use anabranch_ir::regions::{Code, Step};
 use anabranch_ir::{Constant, Definition, Inst, Op, Span, Value};
 
+use super::retests::as_value;
 use super::stack::{Form, Place, named};
 use super::{Atom, Py, Statements, Steps, Writer};
 use crate::syntax::{Comparison, Expr, ExprKind, StmtKind};
@@ -103,7 +104,7 @@ impl Writer<'_> {
         match test {
             &Test::Condition(branch) => {
                 let value = self.tested(self.function.operands(branch)[0]);
-                Test::Condition(Atom::Expr(self.take_one(value)))
+                Test::Condition(Atom::Expr(as_value(self.take_one(value))))
             }
             &Test::Flag(flag, value) => Test::Flag(flag, value),
             Test::Not(inner) => self.test(inner).negated(),
@@ -173,6 +174,9 @@ impl Writer<'_> {
             if let Some(expr) = expr {
                 return self.push(Value::from_u32(id), expr, Form::Value);
             }
+        }
+        if let Some(statement) = self.retesting_statement(&test, [&then, &orelse]) {
+            return self.emit(statement);
         }
         self.flush();
         self.out.push(Region::choice(test, then, orelse));

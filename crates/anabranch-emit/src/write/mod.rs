@@ -20,6 +20,7 @@ mod imports;
 mod names;
 mod operations;
 mod patterns;
+mod retests;
 mod stack;
 mod switches;
 mod uses;
