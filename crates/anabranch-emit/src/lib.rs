@@ -49,7 +49,8 @@ pub struct Options {
     pub version: PythonVersion,
     /// The result is to be read as text. Otherwise its tree is to be compiled.
     pub is_for_text: bool,
-    /// A function that calls the runtime says so in a comment.
+    /// A function that calls the runtime says so in a comment. So does a module or a class whose
+    /// made-up names can be seen, which is then a [`Problem`] too.
     pub reports_helpers: bool,
     /// Defaults for the function's parameters, by their names. The IR has none.
     pub defaults: Vec<(String, Constant)>,

@@ -2,9 +2,11 @@
 //! the declarations that the compiler needs.
 
 mod constants;
+mod dead_code;
 mod frames;
 mod jumps;
 mod lifetimes;
+mod namespaces;
 mod statements;
 mod temporaries;
 
@@ -15,7 +17,9 @@ use anabranch_ir::{
 };
 
 pub(crate) use self::constants::{has_literal, number_in_pattern};
+pub(crate) use self::dead_code::never;
 pub(crate) use self::frames::{is_concealed, reads_frame};
+pub(crate) use self::namespaces::report_exposure;
 pub(crate) use self::temporaries::Temporaries;
 use crate::Problem;
 use crate::identifiers::{is_identifier, spelling};
@@ -45,6 +49,8 @@ pub(crate) struct Body {
     /// All that a comprehension's function does.
     pub(crate) comprehension: Option<Expr>,
     pub(crate) type_parameters: Vec<TypeParameter>,
+    /// The first statement that puts a made-up name in its namespace, if that is not reported yet.
+    pub(crate) made_up_at: Option<Span>,
 }
 
 pub(crate) fn body(writer: &mut Writer<'_>, regions: Vec<Region<Py>>, tree: &Tree<Code>) -> Body {
@@ -67,7 +73,8 @@ pub(crate) fn body(writer: &mut Writer<'_>, regions: Vec<Region<Py>>, tree: &Tre
         (is_generator && !writer.yields)
             .then(|| never(ExprKind::Yield(None).at(Span::NONE).into_statement())),
     );
-    extra.extend(unassigned(writer));
+    extra.extend(dead_code::unassigned(writer));
+    extra.extend(dead_code::class_bindings(writer, &mut statements));
     let has_made_up = match mode {
         Mode::Annotation => writer.helper_span.is_some(),
         _ => {
@@ -75,6 +82,9 @@ pub(crate) fn body(writer: &mut Writer<'_>, regions: Vec<Region<Py>>, tree: &Tre
             temporaries::settle(writer, &mut statements)
         }
     };
+    if writer.is_namespace() && writer.unit.options.reports_helpers {
+        namespaces::check_exposure(writer, &mut statements, &mut body);
+    }
     body.is_bare = !has_made_up && extra.is_empty();
     statements.splice(..0, extra);
     if let Some(span) = writer.helper_span {
@@ -92,7 +102,12 @@ pub(crate) fn body(writer: &mut Writer<'_>, regions: Vec<Region<Py>>, tree: &Tre
     if mode == Mode::Comprehension && statements.len() == 1 {
         body.comprehension = match statements.remove(0).kind {
             StmtKind::Return(value) if !is_generator => value,
-            StmtKind::Expr(value) if writer.is_generator_expression => Some(value),
+            StmtKind::Expr(mut value) if writer.is_generator_expression => {
+                if is_async(function) {
+                    dead_code::keep_asynchronous(&mut value);
+                }
+                Some(value)
+            }
             _ => None,
         };
     }
@@ -127,15 +142,6 @@ fn parameters(writer: &Writer<'_>) -> Vec<Parameter> {
         Parameter { name, kind, annotation: None, default: None }
     };
     function.parameters().into_iter().map(parameter).collect()
-}
-
-/// A statement that never runs, and only tells the compiler something.
-pub(crate) fn never(statement: Stmt) -> Stmt {
-    StmtKind::If(
-        vec![(Expr::literal(Constant::Bool(false), Span::NONE), vec![statement])],
-        Vec::new(),
-    )
-    .at(Span::NONE)
 }
 
 /// Takes out the docstring of a module or a class, and its imports from `__future__`.
@@ -178,25 +184,6 @@ fn take_opening(writer: &Writer<'_>, statements: &mut Vec<Stmt>) -> Vec<Stmt> {
     };
     opening.extend(statements.extract_if(.., is_future));
     opening
-}
-
-/// A bare annotation makes a local of each variable that is read or shared, but never assigned.
-fn unassigned(writer: &Writer<'_>) -> Vec<Stmt> {
-    let (function, names) = (writer.function, &writer.names);
-    let is_unassigned = |&variable: &Variable| {
-        let (info, index) = (function.variable(variable), variable.index());
-        names.is_mentioned[index]
-            && !names.is_bound[index]
-            && info.parameter.is_none()
-            && info.storage != Storage::Free
-    };
-    let is_own_scope = !writer.is_namespace() && writer.mode != Mode::Generic;
-    let declaration = |variable: Variable| {
-        let name = Expr::name(names.variables[variable.index()].clone(), Span::NONE);
-        StmtKind::AnnAssign(name, Expr::literal(Constant::Ellipsis, Span::NONE), None)
-            .at(Span::NONE)
-    };
-    function.variables().filter(is_unassigned).filter(|_| is_own_scope).map(declaration).collect()
 }
 
 /// Sets up what the calls of the runtime rely on.

@@ -4,7 +4,7 @@ use anabranch_graph::regions::{Flag, Purpose};
 use anabranch_ir::{Constant, Span, Storage, Value, Variable, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::frames;
+use super::{frames, namespaces};
 use crate::identifiers::is_identifier;
 use crate::syntax::{Expr, ExprKind, Handler, Id, Import, Stmt, StmtKind, Try};
 use crate::write::{Mode, Writer};
@@ -26,12 +26,14 @@ pub(crate) struct Temporaries {
     pinned: FxHashSet<u32>,
     /// Their names, where they must not be in the function's own frame.
     pub(super) nonlocal_names: Vec<Id>,
+    /// Their names, where they are in a namespace.
+    pub(super) in_namespace: Vec<Id>,
 }
 
 impl Temporaries {
     pub(crate) fn new(value_count: usize) -> Self {
-        let (stems, known, pinned, nonlocal_names) = Default::default();
-        Self { first: value_count as u32, stems, known, pinned, nonlocal_names }
+        let (stems, known, pinned, nonlocal_names, in_namespace) = Default::default();
+        Self { first: value_count as u32, stems, known, pinned, nonlocal_names, in_namespace }
     }
 
     fn add(&mut self, stem: &'static str) -> u32 {
@@ -137,8 +139,7 @@ pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> boo
             && writer.names.is_bound[it.index()]
     };
     let left = function.variables().filter(is_left);
-    let left: Vec<_> =
-        left.map(|it| Expr::name(writer.names.variables[it.index()].clone(), span)).collect();
+    let left: Vec<_> = left.map(|it| writer.names.variables[it.index()].clone()).collect();
     if ids.is_empty() && concealed.is_empty() && left.is_empty() {
         return writer.helper_span.is_some();
     }
@@ -153,11 +154,7 @@ pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> boo
     let nothing = Expr::literal(Constant::None, span);
     let needs_runtime = writer.helper_span.is_some() && !writer.is_namespace();
     ids.retain(|&it| needs_runtime || Some(it) != runtime.as_temporary());
-    if writer.is_namespace() && ids.len() + left.len() > 0 {
-        let all: Vec<_> = ids.iter().map(name).chain(left).collect();
-        statements.push(StmtKind::Assign(all.clone(), nothing).at(span));
-        statements.push(StmtKind::Delete(all).at(span));
-    } else if needs_runtime {
+    if needs_runtime {
         // A traceback keeps its frames' variables alive, but CPython has emptied their stacks by
         // then.
         let handled = writer.sets_handled.then(|| writer.temporaries.handled());
@@ -198,6 +195,14 @@ pub(super) fn settle(writer: &mut Writer<'_>, statements: &mut Vec<Stmt>) -> boo
             *expr.kind = ExprKind::Name(names[&id].clone());
         }
     });
+    if writer.is_namespace() {
+        let is_kept = |id: &&u32| **id < first && writer.temporaries.pinned.contains(id);
+        let named = |id: &u32| names[id].clone();
+        let passing = ids.iter().filter(|it| !is_kept(it)).map(named).collect();
+        let lasting = ids.iter().filter(is_kept).map(named).chain(left).collect();
+        namespaces::delete(statements, passing, lasting);
+        writer.temporaries.in_namespace = ids.iter().map(named).collect();
+    }
     // A frame without variables of its own shows only the namespace.
     if writer.mode == Mode::Returning {
         ids.sort_by_key(|&it| Some(it) != runtime.as_temporary());

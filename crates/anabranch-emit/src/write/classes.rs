@@ -34,7 +34,7 @@ impl<'a> Writer<'a> {
 
     fn read_class(&mut self, call: Inst, rest: &mut Steps<'_>) -> Option<()> {
         self.open_classes -= 1;
-        let (child, body) = self.class.take()?;
+        let (child, mut body) = self.class.take()?;
         let (_, mut arguments) = self.take_call(call);
         let is_hidden = |it: &crate::syntax::Expr| it.as_name().is_some_and(|it| it.is_empty());
         let [first, name, ..] = &arguments.positional[..] else { return None };
@@ -43,6 +43,15 @@ impl<'a> Writer<'a> {
         let is_generic =
             self.mode == Mode::Generic && arguments.positional.pop_if(|it| is_hidden(it)).is_some();
         self.hidden_operands -= 2 + u32::from(is_generic);
+        // Any base may bring a metaclass, whose `__prepare__` makes the namespace.
+        let is_plain = arguments.keywords.is_empty()
+            && arguments
+                .positional
+                .iter()
+                .all(|it| it.as_name().is_some_and(|it| &**it == "object"));
+        if let Some(span) = body.made_up_at.filter(|_| !is_plain) {
+            crate::finish::report_exposure(self.unit, child, &mut body, span, "a metaclass");
+        }
         let binding = self.binding_of(self.result(call), &child.info.name, rest)?;
         let decorators = self.take(&binding.decorators);
         let definition = Definition {

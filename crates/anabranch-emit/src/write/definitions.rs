@@ -117,7 +117,9 @@ impl<'a> Writer<'a> {
 
     /// Makes the declarations that a nested function needs, where it has no place for statements.
     pub(super) fn adopt(&mut self, body: &Body) -> bool {
-        if !body.is_bare || body.globals.iter().any(|name| self.names.hides(name)) {
+        let is_taken =
+            |name: &Id| self.names.hides(name) || self.class_names().any(|it| it == *name);
+        if !body.is_bare || body.globals.iter().any(is_taken) {
             return false;
         }
         if self.function.info.kind != FunctionKind::Module {
@@ -131,13 +133,20 @@ impl<'a> Writer<'a> {
         true
     }
 
+    /// As [`Self::adopt`], for a lambda or a comprehension, which a class's declarations do not reach.
+    fn adopt_function(&mut self, body: &Body) -> bool {
+        (self.function.info.kind != FunctionKind::Class || body.globals.is_empty())
+            && self.adopt(body)
+    }
+
     fn comprehension(&mut self, result: Value, child: &'a Function, names: Vec<Id>) -> bool {
         let mut body = self.child(child, names, Mode::Comprehension);
         let (Some(expr), [parameter]) = (body.comprehension.take(), &body.parameters[..]) else {
             return false;
         };
         let ExprKind::Comprehension(it) = &*expr.kind else { return false };
-        let fits = it.clauses[0].iterable.as_name() == Some(&parameter.name) && self.adopt(&body);
+        let fits =
+            it.clauses[0].iterable.as_name() == Some(&parameter.name) && self.adopt_function(&body);
         if fits {
             self.set_made(
                 result,
@@ -263,7 +272,7 @@ impl<'a> Writer<'a> {
                 || body.is_one_expression()
                     && !body.assigns_globals
                     && body.nonlocals.is_empty()
-                    && self.adopt(body)
+                    && self.adopt_function(body)
         };
         let Some(mut body) = body.take_if(fits) else {
             self.uses.counts[result.index()] += parts.len() as u32;

@@ -321,7 +321,17 @@ impl Writer<'_> {
             is_changed || (self.is_namespace() || sees_class) && !self.comprehensions.is_inside();
         let is_hidden =
             || Scope::chain(self.names.outer.as_ref()).any(|it| it.locals.contains(&id));
+        // What a class declares does not hold in its comprehensions.
+        let is_class = self.function.info.kind == FunctionKind::Class;
+        if is_class && self.comprehensions.is_inside() && is_hidden() {
+            return None;
+        }
         if !self.names.is_declared[name.index()] && (is_explicit || is_hidden()) {
+            // A declaration would hold for all of the class. A lambda looks past its namespace.
+            if self.is_class_name(name) {
+                let lambda = ExprKind::Lambda(Vec::new(), Expr::name(id.clone(), span)).at(span);
+                return (!is_changed && !is_hidden()).then(|| lambda.call(Vec::new()));
+            }
             self.names.is_declared[name.index()] = true;
             self.names.globals.push(id.clone());
         }
@@ -331,11 +341,29 @@ impl Writer<'_> {
     /// A name of the namespace, if it can be written as one.
     pub(super) fn local_name(&mut self, name: Name, span: Span) -> Option<Expr> {
         let id = self.names.spell(name).filter(|_| self.is_namespace())?;
-        let is_declared = self.uses.is_global[name.index()]
-            && self.function.info.kind == FunctionKind::Class
-            && self.names.is_declared[name.index()];
         self.comprehensions.mention(&id, None);
-        (!is_declared).then(|| Expr::name(id, span))
+        Some(Expr::name(id, span))
+    }
+
+    /// Whether this is a class that uses the name in its own namespace.
+    fn is_class_name(&self, name: Name) -> bool {
+        self.function.info.kind == FunctionKind::Class && self.uses.is_in_namespace[name.index()]
+    }
+
+    /// The names that this class uses in its own namespace, as they are written.
+    pub(super) fn class_names(&self) -> impl Iterator<Item = Id> {
+        let all = (0..self.function.name_count()).map(Name::from_index);
+        all.filter(|&it| self.is_class_name(it))
+            .filter_map(|it| spelling(self.function.name(it), self.names.private.as_deref()))
+    }
+
+    /// Those of them that would be variables of a function around, unless the class binds them.
+    pub(crate) fn class_names_to_bind(&self) -> Vec<Id> {
+        let is_outer = |name: &Id| {
+            self.function.free_variables().any(|it| self.names.variables[it.index()] == *name)
+                || Scope::chain(self.names.outer.as_ref()).any(|it| it.locals.contains(name))
+        };
+        self.class_names().filter(is_outer).collect()
     }
 
     /// Unbinds a variable, which may be unbound already.

@@ -20,6 +20,8 @@ pub(crate) struct Uses {
     pub(super) same_slices: FxHashMap<Value, Value>,
     /// For each name, whether a global has it.
     pub(super) is_global: Vec<bool>,
+    /// For each name, whether an instruction looks for it in the namespace, or changes it there.
+    pub(super) is_in_namespace: Vec<bool>,
     /// For each variable, whether an instruction changes it, and whether one changes its cell.
     pub(super) is_written: Vec<bool>,
     pub(super) changes_cell: Vec<bool>,
@@ -40,6 +42,7 @@ impl Uses {
             subjects: FxHashSet::default(),
             same_slices: FxHashMap::default(),
             is_global: vec![false; function.name_count()],
+            is_in_namespace: vec![false; function.name_count()],
             is_written: vec![false; function.variable_count()],
             changes_cell: vec![false; function.variable_count()],
             caught: FxHashMap::default(),
@@ -119,6 +122,9 @@ impl Uses {
             | Op::DeleteGlobal(name)
             | Op::LoadScopedGlobal(name) => {
                 self.is_global[name.index()] = true;
+            }
+            Op::LoadName(name) | Op::StoreName(name) | Op::DeleteName(name) => {
+                self.is_in_namespace[name.index()] = true;
             }
             Op::NewCell(variable) | Op::SetCell(variable) => {
                 self.changes_cell[variable.index()] = true
