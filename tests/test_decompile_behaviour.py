@@ -106,7 +106,7 @@ def test_a_class_that_binds_a_name_needs_no_dead_binding(binding):
 
 
 @pytest.mark.parametrize(
-    "text", ['Literal["q"]', "a+b", "(a)", "0x10", "Dict[int,str]", "int | None"]
+    "text", ['Literal["q"]', "a+b", "(a)", "0x10", "Dict[int,str]", "int | None", "f(a = 1)", "- 1"]
 )
 def test_a_string_that_the_program_stores_as_an_annotation_keeps_its_spelling(text):
     again, result = round_trip(f"""
@@ -117,6 +117,17 @@ def test_a_string_that_the_program_stores_as_an_annotation_keeps_its_spelling(te
         """)
     assert result == {"x": "f(-1, 'a')", "w": text}
     assert "x: f(-1, 'a')" in again
+
+
+@pytest.mark.parametrize("text", ["A[int, f(1, gt=0)]", "Literal[-1]", "tuple[()]"])
+def test_a_string_that_is_spelled_as_the_compiler_would_becomes_an_annotation(text):
+    again, result = round_trip(f"""
+        from __future__ import annotations
+        x: int
+        __annotations__["w"] = {text!r}
+        result = __annotations__["w"]
+        """)
+    assert (result, f"w: {text}" in again) == (text, True)
 
 
 def test_a_nan_keeps_its_sign():

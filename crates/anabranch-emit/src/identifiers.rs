@@ -146,6 +146,18 @@ pub(crate) fn is_spelled_as_compiled(text: &str) -> bool {
                 }
                 key => format!("{}[{}]", primary(&it.value)?, compiled(key)?),
             },
+            Expr::Tuple(it) if it.is_empty() => "()".to_owned(),
+            Expr::UnaryOp(it) if it.op.is_u_sub() && it.operand.is_number_literal_expr() => {
+                format!("-{}", compiled(&it.operand)?)
+            }
+            Expr::Call(it) => {
+                let keywords = it.arguments.keywords.iter().map(|keyword| {
+                    Some(format!("{}={}", keyword.arg.as_ref()?, compiled(&keyword.value)?))
+                });
+                let arguments = it.arguments.args.iter().map(compiled).chain(keywords);
+                let arguments = arguments.collect::<Option<Vec<_>>>()?.join(", ");
+                format!("{}({arguments})", primary(&it.func)?)
+            }
             Expr::BinOp(it) if it.op.is_bit_or() && !it.right.is_bin_op_expr() => {
                 format!("{} | {}", compiled(&it.left)?, compiled(&it.right)?)
             }
