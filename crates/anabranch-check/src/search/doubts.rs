@@ -163,6 +163,35 @@ impl Context<'_, '_> {
         failures.take(MAX_LINKS).any(|it| shape.graph.predecessors(shape.node(it)).len() > 1)
     }
 
+    /// Whether a chain tests something that is computed from its subject, as `mode.startswith("r")`
+    /// and `size % 2 == 0` do. That may handle any of the subject's values.
+    pub(super) fn follows_a_computed_test(&self, last: Inst) -> bool {
+        let function = self.function();
+        let own = subjects(function, last);
+        let is_subject = |&it: &Value| own.iter().any(|&other| self.is_written_alike(it, other));
+        let is_computed = |value: Value| match function.defining_inst(value) {
+            Some(inst) if !is_subject(&value) => match function.op(inst) {
+                Op::Call(_)
+                    if spelled_name(function, function.operands(inst)[0]) == Some("isinstance") =>
+                {
+                    false
+                }
+                Op::Call(_) | Op::Binary(_) | Op::GetAttr(_) | Op::GetItem => {
+                    let receiver = method_call(function, inst).map(|it| it.0);
+                    function.operands(inst).iter().chain(&receiver).any(is_subject)
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        let links = std::iter::successors(self.link_before(last), |&it| self.link_before(it));
+        links.take(MAX_LINKS).filter(|&it| !self.arms_rejoin(it)).any(|link| {
+            let (value, _) = tested_value(function, link);
+            is_computed(value)
+                || producer(function, value).is_some_and(|it| it.1.iter().copied().any(is_computed))
+        })
+    }
+
     /// Whether a test stays in a loop that only such tests end. Its next answer is then expected
     /// to differ.
     pub(super) fn waits(&self, branch: Inst, exit: EdgeKind) -> bool {
@@ -298,16 +327,20 @@ impl Context<'_, '_> {
         self.link_before(test).is_some_and(|before| share_a_subject(self.function(), before, test))
     }
 
-    fn chain_start(&self, last: Inst) -> Option<Block> {
+    /// Whether the code that follows a test's failure also follows its success.
+    fn arms_rejoin(&self, test: Inst) -> bool {
         let (function, shape) = (self.function(), self.dominance());
-        let is_else = |test: Inst, before: Inst| {
-            let failed = function.edges(function.block_of(before))[1].target;
-            let is_test = |&it: &u32| {
-                function.terminator(shape.block(it)).is_some_and(|it| function.op(it) == Op::Branch)
-            };
-            let arms_rejoin = !shape.graph.predecessors(shape.node(failed)).iter().all(is_test);
-            !arms_rejoin || share_a_subject(function, before, test)
+        let failed = function.edges(function.block_of(test))[1].target;
+        let is_test = |&it: &u32| {
+            function.terminator(shape.block(it)).is_some_and(|it| function.op(it) == Op::Branch)
         };
+        !shape.graph.predecessors(shape.node(failed)).iter().all(is_test)
+    }
+
+    fn chain_start(&self, last: Inst) -> Option<Block> {
+        let function = self.function();
+        let is_else =
+            |test, before| !self.arms_rejoin(before) || share_a_subject(function, before, test);
         let links = std::iter::successors(Some(last), |&test| {
             self.link_before(test).filter(|&it| is_else(test, it))
         });

@@ -41,9 +41,9 @@ pub(crate) struct Head {
     /// The classes that a class or a function defines, for the annotations that name them.
     pub(super) local_classes: Vec<(Word, ScopeId)>,
     /// The names that a class with bases gives another of its names' values, each with that other.
-    pub(super) aliases: Vec<(Word, Word)>,
-    /// The names that such a class both annotates and assigns.
-    pub(super) declared_with_values: Vec<Word>,
+    pub(super) aliases: FxHashMap<Word, Word>,
+    /// The values of the names that such a class both annotates and assigns.
+    pub(super) annotated_values: FxHashMap<Word, Expr>,
     pub(super) star_imports: Vec<Expr>,
     /// For a function or a class that some of those come after, the first of them.
     pub(super) later_stars: FxHashMap<Word, usize>,

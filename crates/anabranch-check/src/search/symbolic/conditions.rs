@@ -142,6 +142,9 @@ impl Machine<'_, '_, '_> {
     /// What is compared is taken not to change, unless a view of it is given.
     pub(super) fn compare(&mut self, operator: CompareOp, a: Term, b: Term) -> Term {
         let (a, b) = (self.terms.plain(a), self.terms.plain(b));
+        if self.terms.may_share_a_value(a, b) {
+            return self.unknown_condition();
+        }
         if operator == CompareOp::NotEqual {
             let equal = self.compare(CompareOp::Equal, a, b);
             return self.negate(equal);

@@ -182,13 +182,6 @@ impl Machine<'_, '_, '_> {
         };
         let (closed, _) = self.state.facts_about(subject).find(is_closed)?;
         let members = self.items(self.terms.arguments(closed)[1])?;
-        // A test such as `mode.startswith("r")` may be what handles the rest.
-        let is_derived = |&((other, _), _): &((Term, Term), bool)| {
-            other != subject && self.terms.contains(other, subject)
-        };
-        if self.state.facts.entries().iter().any(is_derived) {
-            return None;
-        }
         let facts: SmallVec<[_; 8]> = self.state.facts_about(subject).collect();
         members.into_iter().find(|&member| solver::is_met_by(self.terms, member, &facts))
     }

@@ -339,6 +339,9 @@ impl Machine<'_, '_, '_> {
         }
         match doubt {
             Some(Doubt::NoRounds(_)) if !was_entered => Err(Conflict),
+            Some(Doubt::NoMatch(_)) if self.context.follows_a_computed_test(self.inst) => {
+                Err(Conflict)
+            }
             Some(Doubt::NoMatch(_)) => {
                 let leftover = self.leftover(condition).ok_or(Conflict)?;
                 let text = self.describe(leftover);

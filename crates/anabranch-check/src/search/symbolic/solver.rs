@@ -61,7 +61,9 @@ pub(super) fn is_met_by(terms: &Terms, value: Term, literals: &[Literal]) -> boo
             && members(terms, terms.arguments(condition)[1]).is_none()
     };
     let meets = |sample: Sample, literal: Literal| {
-        let is_decided = !sample.fits(terms, (literal.0, !literal.1));
+        let may_equal_a_member = matches!(sample, Sample::Exactly(it) if *it != Constant::None)
+            && terms.arguments(literal.0).iter().any(|&it| terms.has_unknown_value(it));
+        let is_decided = !may_equal_a_member && !sample.fits(terms, (literal.0, !literal.1));
         let compares = matches!(terms.head(literal.0), Head::Compare(_)) || is_vague(&literal);
         sample.fits(terms, literal) && (is_decided || !compares)
     };
@@ -91,7 +93,11 @@ pub(super) fn admits(terms: &Terms, subject: Term, literals: &[Literal]) -> bool
         literals.iter().filter(|literal| is_length(literal)).map(first).collect();
     lengths.sort_unstable();
     lengths.dedup();
-    has_sample(terms, kind, &on_value)
+    let has_value = match terms.head(subject) {
+        Head::Known(_) => on_value.iter().all(|&it| Sample::Named(subject).fits(terms, it)),
+        _ => has_sample(terms, kind, &on_value),
+    };
+    has_value
         && lengths.into_iter().all(admits_length)
         && admits_members(terms, literals)
         && admits_classes(terms, literals)
@@ -175,6 +181,14 @@ fn has_sample(terms: &Terms, kind: Kind, literals: &[Literal]) -> bool {
             _ => {}
         }
     }
+    // A plain value is equal to a member of an enumeration, and is not that member.
+    for index in 0..mentioned.len() {
+        if let (Sample::Named(_), plain @ Sample::Exactly(_)) =
+            (mentioned[index], mentioned[index].plain(terms))
+        {
+            mentioned.push(plain);
+        }
+    }
     let Kind::Int(least) = kind else {
         return mentioned.into_iter().any(|sample| match sample {
             Sample::Exactly(constant) if order(constant, constant).is_some() => {
@@ -206,15 +220,14 @@ impl<'t> Sample<'t> {
     }
 
     fn fits(self, terms: &'t Terms, (condition, holds): Literal) -> bool {
-        if let (Head::Truth | Head::Compare(_), Self::Named(_), plain @ Self::Exactly(_)) =
-            (terms.head(condition), self, self.plain(terms))
-        {
-            return plain.fits(terms, (condition, holds));
-        }
         let other = terms.arguments(condition).get(1).copied();
         let operand = other.and_then(|other| as_sample(terms, other));
-        let outcome = match (terms.head(condition), self, operand) {
+        let head = terms.head(condition);
+        let goes_by_value = matches!(head, Head::Truth | Head::Compare(_))
+            && *head != Head::Compare(CompareOp::Equal);
+        let outcome = match (head, if goes_by_value { self.plain(terms) } else { self }, operand) {
             (Head::Truth, Self::Exactly(constant), _) => Some(constant.is_true()),
+            (Head::Truth, Self::Named(term), _) if terms.is_plain_member(term) => Some(true),
             (Head::Truth, Self::Beside(constant, _), _) => number(constant).map(|_| true),
             (Head::Is, Self::Exactly(a), Some(Sample::Exactly(b))) => identical(a, b),
             (Head::Is, Self::Named(a), Some(Sample::Named(b))) => Some(a == b),
@@ -225,7 +238,7 @@ impl<'t> Sample<'t> {
             }
             (Head::Is, _, Some(operand)) => self.equals(terms, operand).filter(|&equal| !equal),
             (Head::Compare(CompareOp::Equal), _, Some(operand)) => self.equals(terms, operand),
-            (&Head::Compare(operator), _, Some(Sample::Exactly(bound))) => match self {
+            (&Head::Compare(operator), sample, Some(Sample::Exactly(bound))) => match sample {
                 // The comparison would have raised.
                 Self::Exactly(value) | Self::Beside(value, _) if are_unrelated(value, bound) => {
                     return false;
@@ -244,6 +257,9 @@ impl<'t> Sample<'t> {
                 Some(members.into_iter().flatten().any(|member| match (self, member) {
                     (Self::Exactly(a), Sample::Exactly(b)) => a == b,
                     (Self::Named(a), Sample::Named(b)) => a == b,
+                    (Self::Named(a), Sample::Exactly(b)) => {
+                        terms.has_unknown_value(a) && *b != Constant::None
+                    }
                     _ => false,
                 }))
             }
@@ -259,11 +275,15 @@ impl<'t> Sample<'t> {
     }
 
     fn equals(self, terms: &'t Terms, other: Self) -> Option<bool> {
+        if let (Self::Named(a), Self::Named(b)) = (self, other)
+            && terms.may_share_a_value(a, b)
+        {
+            return None;
+        }
         match (self.plain(terms), other.plain(terms)) {
             (Self::Exactly(a), Sample::Exactly(b)) => equal(a, b),
             (Self::Named(a), Sample::Named(b)) => Some(a == b),
-            (Self::Named(_), _) => None,
-            (Self::Exactly(_), Self::Named(b)) if terms.has_unknown_value(b) => None,
+            (Self::Named(a), _) => terms.is_plain_member(a).then_some(false),
             _ => Some(false),
         }
     }

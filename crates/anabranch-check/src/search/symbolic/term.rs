@@ -325,9 +325,28 @@ impl Terms {
         }
     }
 
+    /// Whether it is a member of an enumeration that is true, and equal only to itself.
+    pub(super) fn is_plain_member(&self, term: Term) -> bool {
+        let &Head::Known(id) = self.head(term) else { return false };
+        self.arguments(term).is_empty()
+            && matches!(self.objects[usize::from(id)], Object::Member(..))
+    }
+
     /// Whether it is a member of an enumeration that is equal to some value that is not known.
     pub(super) fn has_unknown_value(&self, term: Term) -> bool {
         matches!(self.head(term), Head::Known(_)) && self.arguments(term) == [Term::ANYTHING]
+    }
+
+    /// Whether members of two enumerations may have one value.
+    pub(super) fn may_share_a_value(&self, a: Term, b: Term) -> bool {
+        let class = |term| match *self.head(term) {
+            Head::Known(id) if let Object::Member(class, _) = self.objects[usize::from(id)] => {
+                Some(class).filter(|_| !self.arguments(term).is_empty())
+            }
+            _ => None,
+        };
+        (self.has_unknown_value(a) || self.has_unknown_value(b))
+            && class(a).zip(class(b)).is_some_and(|(a, b)| a != b)
     }
 
     pub(super) fn is_condition(&self, term: Term) -> bool {

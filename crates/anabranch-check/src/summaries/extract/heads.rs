@@ -1,7 +1,7 @@
 //! What modules, classes and functions declare.
 
 use anabranch_ir::{
-    Constant, Function, FunctionKind, Inst, Op, ParameterKind, Role, Storage, Value,
+    Constant, Function, FunctionKind, Inst, Name, Op, ParameterKind, Role, Storage, Value,
 };
 
 use super::Reader;
@@ -111,7 +111,7 @@ fn set_defaults(parameters: &mut [Parameter], defaults: Option<Expr>) {
 fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
     let (function, definitions) = (scopes.function(scope), scopes.definitions(scope));
     let may_be_enumeration = scopes.bases(scope).is_some_and(|it| !it.1.is_empty());
-    for name in (0..function.name_count()).map(anabranch_ir::Name::from_index) {
+    for name in (0..function.name_count()).map(Name::from_index) {
         let is_written = |&store: &_| function.origin(store).role != Role::Implicit;
         let stores = definitions.of_name(name).iter().copied().filter(is_written);
         if let Some(last) = stores.clone().next_back() {
@@ -121,8 +121,12 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
             {
                 head.later_stars.insert(scopes.word(function.name(name)), star);
             }
-            if let Some(original) = original_name(function, last).filter(|_| may_be_enumeration) {
-                head.aliases.push((scopes.word(function.name(name)), scopes.word(original)));
+            let is_earlier = |&it: &_| definitions.of_name(it).first().is_some_and(|&it| it < last);
+            if may_be_enumeration
+                && let Some(original) = original_name(function, last).filter(is_earlier)
+            {
+                let [name, original] = [name, original].map(|it| scopes.word(function.name(it)));
+                head.aliases.insert(name, original);
             }
             let value = Reader::new(scopes, scope).stored(stores, None);
             head.names.insert(scopes.word(function.name(name)), value);
@@ -135,12 +139,12 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
         // A module's constant says more than its type, and a class's is only a default.
         let is_constant =
             scope == ScopeId::TOP || text.contains("Final") || text.contains("TypeAlias");
-        if may_be_enumeration && !definitions.of_name(name).is_empty() {
-            head.declared_with_values.push(scopes.word(function.name(name)));
-        }
         let value = head.names.entry(scopes.word(function.name(name))).or_insert(Expr::Unknown);
         if !is_constant || matches!(value, Expr::Unknown | Expr::Constant(Constant::Ellipsis)) {
-            *value = Expr::Declared(text.into());
+            let assigned = std::mem::replace(value, Expr::Declared(text.into()));
+            if may_be_enumeration && !definitions.of_name(name).is_empty() {
+                head.annotated_values.insert(scopes.word(function.name(name)), assigned);
+            }
         }
     }
     let stars = definitions.star_imports.iter().map(|&star| function.operands(star)[0]);
@@ -157,14 +161,12 @@ fn namespace(scopes: &Scopes, scope: ScopeId, head: &mut Head) {
 }
 
 /// The other name in `B = A`, or the first in `A = B = value`.
-fn original_name(function: &Function, store: Inst) -> Option<&str> {
+fn original_name(function: &Function, store: Inst) -> Option<Name> {
     let value = *function.operands(store).first()?;
     let before = Inst::from_index(store.index().checked_sub(1)?);
     match (producer(function, value), function.op(before)) {
-        (Some((Op::LoadName(name), _)), _) => Some(function.name(name)),
-        (_, Op::StoreName(name)) if function.operands(before) == [value] => {
-            Some(function.name(name))
-        }
+        (Some((Op::LoadName(name), _)), _) => Some(name),
+        (_, Op::StoreName(name)) if function.operands(before) == [value] => Some(name),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anabranch_ir::Constant;
+use anabranch_ir::{Constant, FunctionKind};
 use rustc_hash::FxHashMap;
 
 use super::lineage::as_class;
@@ -22,9 +22,15 @@ const NON_MEMBERS: [&str; 6] = [
     "DynamicClassAttribute",
 ];
 
+/// With one of these, a member does not act as its value or as a plain object does.
+const OPERATORS: [&str; 8] =
+    ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__bool__", "__len__"];
+
 pub(super) struct Enumeration {
     /// For each name, the one that stands for it and for all its aliases.
     names: FxHashMap<Word, Word>,
+    /// A `__new__` of its own decides whether names with equal arguments are aliases.
+    is_ambiguous: bool,
     /// Its members, if they are few and all that its instances can be.
     closed: Option<Objects>,
 }
@@ -40,14 +46,16 @@ impl Resolver<'_> {
             match self.library_name(base) {
                 Some((_, it)) if matches!(&*it, "Enum" | "object") => {}
                 Some((_, it)) => _ = mixed_in.get_or_insert(it),
-                None if names.contains_key("__eq__") => return Some(Object::Unknown),
+                None if OPERATORS.iter().any(|&it| names.contains_key(it)) => {
+                    return Some(Object::Unknown);
+                }
                 None => {
-                    let hooks = ["__new__", "__bool__", "_generate_next_value_"];
+                    let hooks = ["__new__", "_generate_next_value_"];
                     is_custom |= hooks.iter().any(|&it| names.contains_key(it));
                 }
             }
         }
-        Some(match (&*mixed_in?, head.names.get(name)?) {
+        Some(match (&*mixed_in?, head.annotated_values.get(name).or(head.names.get(name))?) {
             _ if is_custom => Object::Unknown,
             ("str" | "StrEnum", Expr::Constant(it @ Constant::Str(_)))
             | ("int" | "IntEnum", Expr::Constant(it @ Constant::Int(_))) => {
@@ -67,7 +75,12 @@ impl Query<'_, '_> {
     }
 
     pub(super) fn member(&mut self, class: Def, name: &str) -> Option<Object> {
-        Some(Object::Member(class, self.enumeration(class)?.names.get(name)?.clone()))
+        let enumeration = self.enumeration(class)?;
+        let name = enumeration.names.get(name)?;
+        Some(match enumeration.is_ambiguous {
+            true => Object::Instance { class, is_exact: true },
+            false => Object::Member(class, name.clone()),
+        })
     }
 
     pub(super) fn enumeration(&mut self, class: Def) -> Option<Rc<Enumeration>> {
@@ -90,12 +103,15 @@ impl Query<'_, '_> {
         let head = self.resolver.head(class);
         let mut written: Vec<_> =
             head.names.iter().filter(|it| !is_reserved(&head, it.0)).collect();
-        let is_alias = |name: &Word| head.aliases.iter().find(|it| it.0 == *name);
-        written.sort_unstable_by_key(|it| (is_alias(it.0).is_some(), it.0));
+        written.sort_unstable_by_key(|it| (head.aliases.contains_key(it.0), it.0));
+        let (resolver, mut has_twins) = (self.resolver, false);
+        let is_lambda = |scope| resolver.head(Def { scope, ..class }).kind == FunctionKind::Lambda;
         let is_small = written.len() <= MAX_OBJECTS;
         let (mut names, mut by_value) = (FxHashMap::<Word, Word>::default(), FxHashMap::default());
         for (name, value) in written {
+            let value = head.annotated_values.get(name).unwrap_or(value);
             let value = match value {
+                &Expr::Constant(Constant::Bool(it)) => Expr::Constant(Constant::Int(it.into())),
                 Expr::Global(_) | Expr::Attribute(..) if is_small => {
                     match self.only(value, &Frame::of(class)) {
                         Object::Function(_) => continue,
@@ -103,26 +119,32 @@ impl Query<'_, '_> {
                         _ => value.clone(),
                     }
                 }
-                Expr::Declared(_) if head.declared_with_values.contains(name) => Expr::Unknown,
-                _ if is_no_member(value) => continue,
+                _ if is_no_member(value, &is_lambda) => continue,
                 _ => value.clone(),
             };
             let is_fresh = value.any(&mut |it| matches!(it, Expr::Call(_) | Expr::Unknown));
-            let first = match is_alias(name).and_then(|it| names.get(&it.1)) {
+            let first = match head.aliases.get(name).and_then(|it| names.get(it)) {
                 Some(original) => original,
                 None if is_fresh => name,
-                None => *by_value.entry(value).or_insert(name),
+                None => {
+                    let first = *by_value.entry(value).or_insert(name);
+                    has_twins |= first != name;
+                    first
+                }
             };
             names.insert(name.clone(), first.clone());
         }
         let mut members: Vec<_> = names.values().collect();
         members.sort_unstable();
         members.dedup();
+        let makes_values = |it: Def| self.resolver.head(it).names.contains_key("__new__");
+        let is_ambiguous = has_twins && lineage.iter().filter_map(as_class).any(makes_values);
         let is_closed = (1..=MAX_OBJECTS).contains(&members.len())
+            && !is_ambiguous
             && !lineage.iter().filter_map(as_class).any(|it| self.makes_more_members(it));
         let closed = is_closed
             .then(|| members.into_iter().map(|it| Object::Member(class, it.clone())).collect());
-        Enumeration { names, closed }
+        Enumeration { names, is_ambiguous, closed }
     }
 
     /// Whether a class's `_missing_` makes an instance for a value that has no member.
@@ -146,14 +168,19 @@ fn is_reserved(head: &Head, name: &str) -> bool {
     is_private || (name.len() > 2 && name.starts_with('_') && name.ends_with('_'))
 }
 
-fn is_no_member(value: &Expr) -> bool {
+fn is_no_member(value: &Expr, is_lambda: &impl Fn(ScopeId) -> bool) -> bool {
     match (value, called_name(value)) {
         (Expr::Function(_) | Expr::Class(_) | Expr::Declared(_), _) => true,
-        (Expr::Choice(alternatives), _) => alternatives.iter().all(is_no_member),
+        (Expr::Choice(alternatives), _) => {
+            alternatives.iter().all(|it| is_no_member(it, is_lambda))
+        }
         (_, Some("member")) => false,
         (_, Some(name)) if NON_MEMBERS.contains(&name) => true,
-        // A decorated definition.
-        (Expr::Call(call), _) => matches!(&*call.arguments, [only] if is_no_member(only)),
+        (Expr::Call(call), _) => match *call.arguments {
+            [Expr::Function(scope)] if is_lambda(scope) => false,
+            [ref decorated] => is_no_member(decorated, is_lambda),
+            _ => false,
+        },
         _ => false,
     }
 }

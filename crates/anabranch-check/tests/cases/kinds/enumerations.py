@@ -54,6 +54,11 @@ class Odd(enum.Enum):
     HOLDS_CODE = ("+", lambda: 0)
 
 
+class Wrapped(enum.Enum):
+    PLAIN = 1
+    CODE = slice(lambda: 0)
+
+
 class Open(enum.IntEnum):
     KNOWN = 0
 
@@ -146,3 +151,73 @@ def case_missing_makes_more_members():
     if Open(7) is Open.KNOWN:
         x = 1
     return x  # unbound: x
+
+
+class Numbered(enum.Enum):
+    def __new__(cls):
+        member = object.__new__(cls)
+        member._value_ = len(cls.__members__)
+        return member
+
+    RED = ()
+    GREEN = ()
+
+
+class Counted(enum.IntEnum):
+    ONE = enum.auto()
+    TWO = enum.auto()
+
+
+class Backwards(enum.IntEnum):
+    ONE = 1
+
+    def __lt__(self, other):
+        return int(self) > other
+
+
+def case_a_constructor_tells_equal_arguments_apart():
+    if Numbered(1) is Numbered.RED:
+        x = 1
+    return x  # unbound: x
+
+
+def case_members_with_unknown_values_exclude_each_other(n):
+    if n in (Counted.ONE, Counted.TWO):
+        x = 1
+    if n == Counted.TWO:
+        return x
+
+
+def case_a_plain_value_is_not_the_member(text):
+    text = "r" if text else text
+    if text is Mode.READ:
+        x = 1
+    if text in (Mode.READ,):
+        return x  # unbound: x
+
+
+def case_a_member_with_its_own_operator():
+    if Backwards.ONE < 2:
+        x = 1
+    return x  # unbound: x
+
+
+def case_a_plain_member_is_true(a):
+    level = Level(2) if a else None
+    if level:
+        x = 1
+    if level is Level.HIGH:
+        return x
+
+
+def case_a_wrapped_lambda_is_a_member():
+    if Wrapped(Wrapped.CODE.value) is Wrapped.PLAIN:
+        x = 1
+    return x  # unbound: x
+
+
+def case_a_known_member_decides_its_tests(a):
+    level = Level.LOW if a else Level.HIGH
+    if level and level != "low":
+        x = 1
+    return x
