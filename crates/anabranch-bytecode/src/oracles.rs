@@ -12,9 +12,11 @@ use crate::code::{Code, Stream};
 use crate::constants::Constants;
 use crate::decode::Instruction;
 use crate::function::lift_observed;
+use crate::handlers::find_handlers;
 use crate::offsets::{self, StackChange};
 use crate::tables::Opcode::*;
 use crate::tables::TABLES;
+use crate::undo::LONGEST_COPY;
 
 #[derive(Debug, Default)]
 struct Tally {
@@ -60,6 +62,25 @@ fn depths_by_dis(code: &Code<'_>) -> HashMap<u32, i64> {
     depths
 }
 
+/// The depths at the instructions that are gone because a copy stands for them. That copy may have
+/// had another stack, in another copy of a `finally` body, or none, in a dead handler.
+fn depths_of_joined(code: &Code<'_>, depths: &HashMap<u32, i64>) -> BTreeSet<(u32, u32, i64)> {
+    let original = code.instructions().unwrap();
+    let undone = find_handlers(code, original.clone(), true).unwrap().instructions;
+    let left: BTreeSet<_> = undone.iter().map(|it| (it.offset, it.opcode as u32)).collect();
+    let is_in_exit = |&index: &usize| {
+        let mut rest = original[index..].iter().take(LONGEST_COPY);
+        rest.any(|it| matches!(it.opcode, RETURN_VALUE | RAISE_VARARGS | RERAISE))
+    };
+    let joined = (0..original.len()).filter(is_in_exit).map(|index| &original[index]);
+    joined
+        .filter(|it| {
+            matches!(code.minor(), 10 | 11) && !left.contains(&(it.offset, it.opcode as u32))
+        })
+        .filter_map(|it| Some((it.opcode as u32, it.operand, *depths.get(&it.offset)?)))
+        .collect()
+}
+
 /// These take an operand from the instruction before as an immediate, or leave one out, or are the
 /// middle of one instruction of CPython's.
 fn has_its_own_stack_picture(code: &Code<'_>, instruction: &Instruction) -> bool {
@@ -102,7 +123,12 @@ fn check_file(path: &Path, tally: &mut Tally) {
         let place = format_args!("{path:?}, {} at {}", code.name, instruction.offset);
         assert!(depth <= code.raw.stack_size as usize, "{place}: deeper than co_stacksize");
         if !expected.1.is_empty() {
-            assert_eq!(Some(&(depth as i64)), expected.1.get(&instruction.offset), "{place}");
+            let (own, depth) = (expected.1.get(&instruction.offset), depth as i64);
+            let as_copy = (instruction.opcode as u32, instruction.operand, depth);
+            assert!(
+                own == Some(&depth) || depths_of_joined(code, &expected.1).contains(&as_copy),
+                "{place}: {depth} deep, and by `dis` {own:?}"
+            );
             tally.depths += 1;
         }
     });

@@ -8,7 +8,7 @@ use crate::decode::Instruction;
 use crate::tables::Opcode::*;
 
 /// The compiler copies no longer block.
-const LONGEST_COPY: usize = 4;
+pub(crate) const LONGEST_COPY: usize = 4;
 
 /// If the instruction returns a constant `None`, the index at which that is loaded.
 pub(super) fn none_return(
@@ -27,8 +27,8 @@ pub(super) fn none_return(
 pub(super) fn join(code: &Code<'_>, instructions: &mut [Instruction]) {
     let is_exit = |&index: &usize| {
         let it = &instructions[index];
-        matches!(it.opcode, RETURN_VALUE | RETURN_CONST | RAISE_VARARGS)
-            || it.opcode == RERAISE && it.span.is_known() && code.minor() >= 10
+        let raises = it.opcode == RAISE_VARARGS || it.opcode == RERAISE && it.span.is_known();
+        matches!(it.opcode, RETURN_VALUE | RETURN_CONST) || raises && code.minor() >= 10
     };
     let mut exits: Vec<_> = (0..instructions.len()).filter(is_exit).collect();
     let mut is_target = vec![false; instructions.len()];

@@ -14,6 +14,8 @@ use anabranch_ir::{Builtin, Constant, Role, Span};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::dead_ends::dead_ends;
+#[cfg(test)]
+pub(crate) use self::exits::LONGEST_COPY;
 pub(crate) use self::pairs::split_pairs;
 use crate::code::Code;
 use crate::decode::Instruction;
