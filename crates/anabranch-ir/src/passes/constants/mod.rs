@@ -38,13 +38,14 @@ pub(super) fn run(function: &mut Function) -> Result<(), Refusal> {
     if !pruned.is_empty() {
         hold_in_endless_loops(function, &order, &pruned, &facts);
     }
-    let mut rewriter =
-        Rewriter { function, facts: &facts, aliases: Aliases::default(), insts: Vec::new() };
+    let (aliases, insts, for_entry) = Default::default();
+    let mut rewriter = Rewriter { function, facts: &facts, aliases, insts, for_entry };
     order
         .iter()
         .filter(|&&block| facts.is_reached(block))
         .for_each(|&block| rewriter.rewrite(block));
-    let mut aliases = rewriter.aliases;
+    let Rewriter { mut aliases, for_entry, .. } = rewriter;
+    insert_all(function, Block::ENTRY, prologue_length(function, Block::ENTRY), &for_entry);
     if !pruned.is_empty() {
         order = empty_dead_blocks(function);
     }
@@ -96,6 +97,8 @@ struct Rewriter<'a> {
     facts: &'a Facts,
     aliases: Aliases,
     insts: Vec<Inst>,
+    /// The constants of loop headers, which go to the entry all at once.
+    for_entry: Vec<Inst>,
 }
 
 impl Rewriter<'_> {
@@ -122,7 +125,11 @@ impl Rewriter<'_> {
         for index in 0..self.function.block_parameters(block).len() {
             self.make_if_constant(self.function.block_parameters(block)[index], origin);
         }
-        insert_all(self.function, home, prologue_length(self.function, home), &self.insts);
+        if heads_loop {
+            self.for_entry.append(&mut self.insts);
+        } else {
+            insert_all(self.function, block, prologue_length(self.function, block), &self.insts);
+        }
     }
 
     fn rewrite_inst(&mut self, inst: Inst) {
