@@ -163,6 +163,11 @@ impl Expr {
         parts.fold(root, Self::attribute)
     }
 
+    /// The last part of a dotted name.
+    pub(super) fn last_name(&self) -> Option<&str> {
+        if let Self::Global(name) | Self::Attribute(_, name) = self { Some(name) } else { None }
+    }
+
     pub(crate) fn choice(alternatives: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct = SmallVec::<[_; 4]>::new();
         for alternative in alternatives {

@@ -117,9 +117,7 @@ impl Query<'_, '_> {
         let callees = self.callees(call, caller);
         self.union(callees, |this, callee| match callee {
             Object::Class(class) => this.construct(class, call, caller),
-            Object::Subclass(class) => this
-                .members(class)
-                .unwrap_or_else(|| one(Object::Instance { class, is_exact: false })),
+            Object::Subclass(class) => this.any_instance(class),
             Object::Function(ref function) => this.call_function(function, call, caller),
             // It keeps its name, which the user's settings may know.
             Object::Foreign { path, .. } => {

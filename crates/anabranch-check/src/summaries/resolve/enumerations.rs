@@ -6,7 +6,7 @@ use anabranch_ir::{Constant, FunctionKind};
 use rustc_hash::FxHashMap;
 
 use super::lineage::as_class;
-use super::{MAX_OBJECTS, Query, Resolver};
+use super::{MAX_OBJECTS, Query, Resolver, one};
 use crate::flow::ScopeId;
 use crate::summaries::model::Head;
 use crate::summaries::object::{Frame, ModuleRef};
@@ -72,6 +72,11 @@ impl Resolver<'_> {
 impl Query<'_, '_> {
     pub(super) fn members(&mut self, class: Def) -> Option<Objects> {
         self.enumeration(class)?.closed.clone()
+    }
+
+    /// What an instance of a class, or of one that derives from it, can be.
+    pub(super) fn any_instance(&mut self, class: Def) -> Objects {
+        self.members(class).unwrap_or_else(|| one(Object::Instance { class, is_exact: false }))
     }
 
     pub(super) fn member(&mut self, class: Def, name: &str) -> Option<Object> {
@@ -187,8 +192,5 @@ fn is_no_member(value: &Expr, is_lambda: &impl Fn(ScopeId) -> bool) -> bool {
 
 fn called_name(expr: &Expr) -> Option<&str> {
     let Expr::Call(call) = expr else { return None };
-    match &call.callee {
-        Expr::Global(name) | Expr::Attribute(_, name) => Some(name),
-        _ => None,
-    }
+    call.callee.last_name()
 }

@@ -219,8 +219,6 @@ impl Query<'_, '_> {
         let (resolver, lineage) = (self.resolver, self.lineage(class));
         let (mut found, mut missing) = (Objects::new(), Object::Unknown);
         for entry in lineage.iter().skip(skipped) {
-            let is_past_library =
-                matches!(&missing, Object::Foreign { path, .. } if !is_abstract(path));
             match *entry {
                 Object::Class(owner) => {
                     let head = resolver.head(owner);
@@ -238,7 +236,7 @@ impl Query<'_, '_> {
                             continue;
                         }
                         // The table leaves most members of the library's classes out.
-                        let is_hidden = is_past_library
+                        let is_hidden = matches!(&missing, Object::Foreign { path, .. } if !is_abstract(path))
                             && (&**name == "__init__"
                                 || (!resolver.wants_names && all_are(Trait::Placeholder)));
                         if is_hidden && matches!(owner.module, ModuleRef::Project(_)) {
@@ -337,10 +335,10 @@ fn writes_constructor(decorator: &Expr) -> bool {
         Expr::Call(call) => {
             !call.keywords.iter().any(|it| &**it == "init") && writes_constructor(&call.callee)
         }
-        Expr::Global(name) | Expr::Attribute(_, name) => {
-            matches!(&**name, "dataclass" | "define" | "frozen" | "mutable" | "attrs" | "s")
-        }
-        _ => false,
+        _ => matches!(
+            decorator.last_name(),
+            Some("dataclass" | "define" | "frozen" | "mutable" | "attrs" | "s")
+        ),
     }
 }
 

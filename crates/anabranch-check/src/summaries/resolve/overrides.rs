@@ -32,13 +32,7 @@ impl Query<'_, '_> {
             let derives = |a, b| resolver.query().is_subclass(a, b) == Answer::Yes;
             derives(it, *class) || derives(*class, it)
         };
-        let is_assigned = |module| {
-            resolver.has_fact(module, |facts| {
-                let mut hiders = facts.initialised.get(name).into_iter().flatten();
-                facts.assigned_attributes.contains(name)
-                    || hiders.any(|&scope| is_related(Def { module, scope }))
-            })
-        };
+        let is_assigned = |module| self.assigns(module, name, is_related);
         if is_assigned(own) || is_assigned(frame.def.module) {
             return true;
         }
@@ -102,11 +96,18 @@ impl Query<'_, '_> {
     fn replaces(&self, module: ModuleRef, class: Def, name: &str) -> bool {
         let is_heir =
             |it| it != class && self.resolver.query().is_subclass(it, class) == Answer::Yes;
+        self.assigns(module, name, is_heir)
+            || self.classes_in(module, Some(name)).into_iter().any(is_heir)
+    }
+
+    /// Whether a module assigns an attribute, in the constructor of a class that `counts` or outside
+    /// any constructor.
+    fn assigns(&self, module: ModuleRef, name: &str, counts: impl Fn(Def) -> bool) -> bool {
         self.resolver.has_fact(module, |facts| {
-            let mut constructed = facts.initialised.get(name).into_iter().flatten();
+            let mut classes = facts.initialised.get(name).into_iter().flatten();
             facts.assigned_attributes.contains(name)
-                || constructed.any(|&scope| is_heir(Def { module, scope }))
-        }) || self.classes_in(module, Some(name)).into_iter().any(is_heir)
+                || classes.any(|&scope| counts(Def { module, scope }))
+        })
     }
 
     /// Whether a module has a subclass in which the method's name means something else.

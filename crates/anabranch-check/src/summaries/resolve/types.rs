@@ -89,9 +89,7 @@ impl Query<'_, '_> {
             Object::Class(class) if is_builtin(class, "object") || is_builtin(class, "type") => {
                 unknown()
             }
-            Object::Class(class) => self
-                .members(class)
-                .unwrap_or_else(|| one(Object::Instance { class, is_exact: false })),
+            Object::Class(class) => self.any_instance(class),
             Object::NONE => one(of),
             _ if matches!(special_form(&of), Some("NoReturn" | "Never")) => Objects::new(),
             // It keeps its name, which the user's settings may know.
