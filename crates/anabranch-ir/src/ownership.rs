@@ -12,6 +12,11 @@ use crate::info::Storage;
 use crate::syntax::Op;
 
 impl Op {
+    /// Whether it only says how long its operands live.
+    pub(crate) const fn marks_lifetime(self) -> bool {
+        matches!(self, Self::Keep | Self::Release)
+    }
+
     /// Whether the results hold a reference that must be freed. Constants and the two `bool`s
     /// outlive the call, and the result of `push_handled` belongs to the thread.
     #[inline]

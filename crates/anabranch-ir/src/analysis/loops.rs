@@ -92,7 +92,7 @@ fn values_read(function: &Function) -> Vec<bool> {
             passed.entry(parameter).or_default().push(argument);
         }
     }
-    let readers = instructions(function).filter(|&it| !is_marker(function, it));
+    let readers = instructions(function).filter(|&it| !function.op(it).marks_lifetime());
     let mut pending: Vec<_> = readers.flat_map(|inst| function.operands(inst)).collect();
     let mut read = vec![false; function.value_count()];
     while let Some(&value) = pending.pop() {
@@ -107,7 +107,7 @@ fn values_read(function: &Function) -> Vec<bool> {
 fn reading_blocks(function: &Function, read: &[bool]) -> FxHashMap<Value, Vec<(Block, Block)>> {
     let mut blocks = FxHashMap::<_, Vec<_>>::default();
     for block in function.blocks() {
-        let readers = function.insts(block).iter().filter(|&&it| !is_marker(function, it));
+        let readers = function.insts(block).iter().filter(|&&it| !function.op(it).marks_lifetime());
         for &operand in readers.flat_map(|&it| function.operands(it)) {
             blocks.entry(operand).or_default().push((block, block));
         }
@@ -119,10 +119,6 @@ fn reading_blocks(function: &Function, read: &[bool]) -> FxHashMap<Value, Vec<(B
         }
     }
     blocks
-}
-
-fn is_marker(function: &Function, inst: Inst) -> bool {
-    matches!(function.op(inst), Op::Keep | Op::Release)
 }
 
 enum Use {
@@ -209,7 +205,7 @@ impl<'a> Body<'a> {
                     Use::Argument(parameter) => pending.push(parameter),
                     Use::Operand(inst) => match (function.op(inst), places.written(inst)) {
                         (_, Some((written, _))) if written == place => {}
-                        (Op::Keep | Op::Release, _) => {}
+                        (op, _) if op.marks_lifetime() => {}
                         (Op::Check(_), _) => pending.extend(function.result(inst)),
                         _ if leaks(inst, value) => return None,
                         _ => {

@@ -123,7 +123,7 @@ fn drop_unused(walker: &mut Walker<'_>) -> Option<()> {
                     function
                         .operands(inst)
                         .iter()
-                        .filter(|_| !is_marker(function.op(inst)))
+                        .filter(|_| !function.op(inst).marks_lifetime())
                         .for_each(&mut read);
                 }
                 Region::Leaf(Step::Assign(moves)) => {
@@ -173,7 +173,7 @@ fn drop_unused(walker: &mut Walker<'_>) -> Option<()> {
                         .results(inst)
                         .any(|it| is_used[it.index()] || function.value_variable(it).is_some())
                 }
-                op if is_marker(op) => {
+                op if op.marks_lifetime() => {
                     function.operands(inst).iter().all(|it| is_defined[it.index()])
                 }
                 _ => true,
@@ -181,10 +181,6 @@ fn drop_unused(walker: &mut Walker<'_>) -> Option<()> {
         });
     }
     Some(())
-}
-
-fn is_marker(op: Op) -> bool {
-    matches!(op, Op::Keep | Op::Release)
 }
 
 /// Makes edges pass over the pieces that only lead on.
